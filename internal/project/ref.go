@@ -1,0 +1,77 @@
+package project
+
+import (
+	"encoding/json"
+	"path"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+)
+
+// Object is any Kubernetes object.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Kind is what a Ref points at.
+type Kind string
+
+// KindProject stands for the list of a project's namespaces.
+const (
+	KindProject   Kind = "Project"
+	KindNamespace Kind = "Namespace"
+	KindBinding   Kind = "RoleBinding"
+	KindPolicy    Kind = "NetworkPolicy"
+)
+
+// Ref names a part of a project's state. A namespace has no Name, and a project no Namespace.
+type Ref struct {
+	Kind      Kind   `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+}
+
+// NamespacesRef names the list of a project's namespaces.
+func NamespacesRef(project string) Ref { return Ref{Kind: KindProject, Name: project} }
+
+// NamespaceRef names a namespace.
+func NamespaceRef(name string) Ref { return Ref{Kind: KindNamespace, Namespace: name} }
+
+// BindingRef names a RoleBinding.
+func BindingRef(namespace, name string) Ref { return Ref{KindBinding, namespace, name} }
+
+// PolicyRef names a NetworkPolicy.
+func PolicyRef(namespace, name string) Ref { return Ref{KindPolicy, namespace, name} }
+
+// DependsOn reports whether a change to other can alter the writes that a change to r implies:
+// namespaces and bindings bear on each other, and so do one member's bindings.
+func (r Ref) DependsOn(other Ref) bool {
+	return r == other || r.Kind != other.Kind || (r.Kind == KindBinding && r.Name == other.Name)
+}
+
+func (r Ref) String() string { return string(r.Kind) + " " + path.Join(r.Namespace, r.Name) }
+
+// Newer reports whether resource version a was stored after b, of the same kind.
+func Newer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order > 0
+}
+
+// mark is a value that the guard keeps in an annotation, as JSON.
+type mark interface{ Stamp | Origin | Doubt }
+
+func encode[M mark](value M) string {
+	text, _ := json.Marshal(value) // plain fields cannot fail
+	return string(text)
+}
+
+// decode returns nil for anything that encode did not write.
+func decode[M mark](text string) *M {
+	var value M
+	if text == "" || json.Unmarshal([]byte(text), &value) != nil {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,48 @@
+package project
+
+import "time"
+
+// Change says what a write does.
+type Change string
+
+// The changes to bindings appear in the audit log under these words.
+const (
+	Added       Change = "added"
+	Removed     Change = "removed"
+	RoleChanged Change = "role-changed"
+	Repaired    Change = "repaired"
+	// Relinked only tells a copy where its grant now is.
+	Relinked Change = "relinked"
+	Promoted Change = "promoted"
+	Stamped  Change = "stamped"
+	// Settled takes the guard's marks off a namespace.
+	Settled Change = "settled"
+)
+
+// Write is one change to one object. The writes of a plan are independent of each other: one
+// that must follow another appears in a later plan.
+type Write struct {
+	Ref    Ref
+	Change Change
+	// Old is nil for a create and New for a delete. The write must fail if Old is no longer current.
+	Old, New Object
+
+	Project string
+	Subject Subject
+	Role    Role
+	// By is the person who caused the write, or the guard for a repair.
+	By string
+
+	// Confirm lists what must be read live first, as the write cannot be taken back.
+	Confirm []Ref
+	// NotBefore holds the write back for a grace, or while a request is in doubt.
+	NotBefore time.Time
+	// Origin is the standing grant that a relinked copy is to name.
+	Origin *Origin
+}
+
+func (w *Write) holdUntil(t time.Time) {
+	if t.After(w.NotBefore) {
+		w.NotBefore = t
+	}
+}
