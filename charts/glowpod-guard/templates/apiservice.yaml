@@ -1,0 +1,17 @@
+{{- if .Values.fill.enabled }}
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1alpha1.access.guard.glowpod.dev
+  labels: {{- include "guard.labels" . | nindent 4 }}
+spec:
+  group: access.guard.glowpod.dev
+  version: v1alpha1
+  groupPriorityMinimum: 100
+  versionPriority: 100
+  service:
+    namespace: {{ .Release.Namespace | quote }}
+    name: glowpod-guard
+    port: {{ .Values.service.port }}
+  caBundle: {{ include "guard.caBundle" . }}
+{{- end }}

@@ -1,0 +1,36 @@
+{{- $closed := dict "chart" . "failurePolicy" "Fail" }}
+{{- $open := dict "chart" . "failurePolicy" "Ignore" -}}
+# What could add access or open a network fails closed. Revoking fails open.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: glowpod-guard
+  labels: {{- include "guard.labels" . | nindent 4 }}
+webhooks:
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE" "when" "namespace") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE" "when" "mayAddAccess") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "other-bindings" "on" "bindings" "operations" "UPDATE" "when" "addsNoAccess") $open) }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: glowpod-guard
+  labels: {{- include "guard.labels" . | nindent 4 }}
+webhooks:
+{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE DELETE" "when" "namespace") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE" "when" "mayAddAccess") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-bindings" "on" "bindings" "operations" "UPDATE DELETE" "when" "addsNoAccess") $open) }}
+{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "policies" "on" "policies" "operations" "CREATE UPDATE DELETE" "when" "policy") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "barrier" "name" "pods" "on" "pods" "operations" "CREATE") $closed) }}
+  namespaceSelector:
+    matchExpressions:
+      - {key: guard.glowpod.dev/filling, operator: Exists}
+      - {key: hub.glowpod.dev/project, operator: Exists}
+{{- if .Values.fill.enabled }}
+{{ include "guard.webhook" (merge (dict "stage" "fill" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE DELETE" "when" "projectChanges") $open) }}
+{{ include "guard.webhook" (merge (dict "stage" "fill" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE DELETE" "when" "grantChanges") $open) }}
+  # Cheaper than the condition, and enough to pass over the guard's own copies.
+  objectSelector:
+    matchExpressions:
+      - {key: guard.glowpod.dev/copy, operator: DoesNotExist}
+{{- end }}

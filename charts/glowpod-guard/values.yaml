@@ -1,0 +1,64 @@
+fill:
+  # Write bindings and policies during the request, so that they exist when it returns. This adds an
+  # aggregated API, and while one is down no namespace in the cluster finishes deleting.
+  # When false, the syncer writes them a moment later; pods still wait for their policies.
+  enabled: true
+
+podSecurity:
+  # The Pod Security level of a namespace that enters a project without one. A lower level takes
+  # `update` on the project. One of privileged, baseline and restricted.
+  enforce: baseline
+
+network:
+  # Let into every project, whether or not they exist; so is the guard's own namespace.
+  # None of them can join a project, and creating one takes platform rights.
+  platformNamespaces:
+    - kube-system
+    - monitoring
+    - cnpg-system
+    - keda
+    - ingress-nginx
+    - traefik
+    - istio-system
+    - gmp-system
+
+  # The policy glowpod-project-isolation.
+  isolation:
+    enabled: true
+    # Addresses let into every project, such as a load balancer's subnet.
+    allowFromCIDRs:
+      - 169.254.7.127/32 # Istio ambient's health probes
+
+  # The policy glowpod-block-cloud-metadata.
+  metadata:
+    enabled: true
+    blockedCIDRs:
+      - 169.254.0.0/16 # link-local: most clouds
+      - 168.63.129.16/32 # Azure WireServer
+      - 100.100.100.200/32 # Alibaba
+      - fd00:ec2::254/128 # AWS
+      - fd20:ce::254/128 # Google
+      - fd00:c1::a9fe:a9fe/128 # Oracle
+    # Ports that stay reachable inside those ranges.
+    exceptions:
+      # DNS: NodeLocal DNSCache and the clouds' resolvers.
+      - {cidrs: [169.254.0.0/16, 168.63.129.16/32], protocols: [UDP, TCP], port: 53}
+      # EKS Pod Identity.
+      - {cidrs: [169.254.170.23/32, "fd00:ec2::23/128"], protocols: [TCP], port: 80}
+      # GKE Workload Identity. Dataplane V2 needs 169.254.169.254/32 on TCP 80 instead.
+      - {cidrs: [169.254.169.252/32], protocols: [TCP], port: 988}
+      - {cidrs: [169.254.169.252/32], protocols: [TCP], port: 987}
+
+# More namespaces that can never join a project and that take platform rights to create, beside
+# default, kube-*, the guard's own and the platform namespaces.
+protectedNamespaces:
+  - monitoring
+  - logging
+
+service:
+  # The port on which the API server reaches the guard.
+  port: 443
+
+tls:
+  # Required: the PEM certificate of the CA that signed the guard's serving certificate.
+  caBundle: ""

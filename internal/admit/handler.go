@@ -1,0 +1,48 @@
+package admit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"glowpod.dev/guard/internal/audit"
+)
+
+// deadline is shorter than the chart's timeouts, so that a slow decision ends in a message.
+const deadline = 8 * time.Second
+
+// Handler serves the mutating or the validating webhook.
+type Handler struct {
+	Judge *Judge
+	Phase Phase
+	Audit audit.Log
+}
+
+// Handle decides, and records the decision.
+func (h Handler) Handle(ctx context.Context, request admission.Request) admission.Response {
+	ctx, cancel := context.WithTimeout(ctx, deadline)
+	defer cancel()
+	decision, err := h.Judge.Decide(ctx, &request.AdmissionRequest, h.Phase)
+	if errors.Is(err, ErrMalformed) {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	if err != nil {
+		h.Audit.Admission(&request.AdmissionRequest, audit.Decision{Name: request.Name, Outcome: audit.Failed, Reason: err.Error()})
+		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("the guard could not decide, so try again: %w", err))
+	}
+
+	record := decision.Audit()
+	response := admission.Patched("", decision.Patch...).WithWarnings(decision.Warnings...)
+	if decision.Denied() {
+		response = admission.Denied(record.Reason)
+	} else if h.Phase == Mutating && record.Outcome == audit.Allowed {
+		return response // nothing is decided until validation
+	}
+	h.Audit.Admission(&request.AdmissionRequest, record)
+	response.AuditAnnotations = record.Annotations()
+	return response
+}

@@ -1,0 +1,43 @@
+package admit
+
+// managed looks at writes to the guard's policies in a project's namespace. It accepts those that
+// change nothing of the guard's, and others from someone with `update` on the project.
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"glowpod.dev/guard/internal/network"
+	"glowpod.dev/guard/internal/project"
+)
+
+var policyMarks = keys{labels: []string{project.ManagedByLabel, project.Label}, annotations: []string{project.DoubtAnnotation}}
+
+func (r *review) managed(ctx context.Context, old, object *networkingv1.NetworkPolicy) error {
+	policy := cmp.Or(old, object)
+	if !slices.Contains(network.PolicyNames, policy.Name) || !changesPolicy(old, object) {
+		return nil
+	}
+	namespace, err := r.namespaceIn(ctx, policy.Namespace, "")
+	if err != nil || namespace == nil || namespace.Project == "" {
+		return err
+	}
+	if r.Project = namespace.Project; object == nil && namespace.DeletionTimestamp != nil {
+		return nil
+	}
+	r.warn("the guard keeps NetworkPolicy %q, and will undo this change", policy.Name)
+	return r.requireRight(ctx, "update", r.Project, Managed.says(
+		"NetworkPolicy %q is kept by the guard for project %q, and %q lacks `update` on projects.guard.glowpod.dev/%s. Write a policy of your own, under another name.",
+		policy.Name, r.Project, r.person.Username, r.Project))
+}
+
+func changesPolicy(old, object *networkingv1.NetworkPolicy) bool {
+	return old == nil || object == nil || policyMarks.differ(old.ObjectMeta, object.ObjectMeta) ||
+		!equality.Semantic.DeepEqual(old.Spec, object.Spec) ||
+		// With an owner, the garbage collector would do the deleting.
+		!equality.Semantic.DeepEqual(old.OwnerReferences, object.OwnerReferences)
+}

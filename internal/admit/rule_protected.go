@@ -1,0 +1,32 @@
+package admit
+
+// protected looks at the namespaces that belong to Kubernetes or the platform. It accepts no
+// project label on them, and their creation only from someone with platform rights.
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"glowpod.dev/guard/internal/project"
+)
+
+func (r *review) protected(ctx context.Context, old, object *corev1.Namespace) error {
+	if !r.Store.Cluster.Protects(object.Name) {
+		return nil
+	}
+	if name := object.Labels[project.Label]; name != "" && (old == nil || old.Labels[project.Label] != name) {
+		r.Project = name
+		r.refuse(Protected.says("Namespace %q belongs to the platform, and cannot be in project %q. Use another namespace.", object.Name, name))
+	}
+	if old != nil {
+		return nil
+	}
+	// Tools such as `helm --create-namespace` count on AlreadyExists.
+	if existing, err := r.namespaceIn(ctx, object.Name, ""); err != nil || existing.In("") {
+		return err
+	}
+	return r.requireRight(ctx, "update", "", Protected.says(
+		"Namespace %q has a name that projects trust, and %q lacks `update` on all projects.guard.glowpod.dev to create it. Choose another name, or ask a platform admin.",
+		object.Name, r.person.Username))
+}

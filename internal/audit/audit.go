@@ -1,0 +1,81 @@
+// Package audit writes the audit lines: one per decision, and one per change of access.
+package audit
+
+import (
+	"go.uber.org/zap"
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"glowpod.dev/guard/internal/project"
+)
+
+// Outcome is what became of a request.
+type Outcome string
+
+// Failed means that no decision could be made, so the API server applied the failure policy.
+const (
+	Allowed Outcome = "allowed"
+	Patched Outcome = "patched"
+	Denied  Outcome = "denied"
+	Failed  Outcome = "failed"
+)
+
+// Decision is what is recorded of one admission.
+type Decision struct {
+	Name    string
+	Project string
+	Outcome Outcome
+	Rule    string
+	Reason  string
+}
+
+// Annotations returns the decision as it goes into the API server's own audit log.
+func (d Decision) Annotations() map[string]string {
+	annotations := map[string]string{"decision": string(d.Outcome)}
+	for key, value := range map[string]string{"project": d.Project, "rule": d.Rule, "reason": d.Reason} {
+		if value != "" {
+			annotations[key] = value
+		}
+	}
+	return annotations
+}
+
+// Log writes to a logger that must not sample.
+type Log struct{ Logger *zap.Logger }
+
+// Admission records a decision.
+func (l Log) Admission(request *admissionv1.AdmissionRequest, d Decision) {
+	l.Logger.Info("admission",
+		zap.String("uid", string(request.UID)),
+		zap.String("user", request.UserInfo.Username),
+		zap.Strings("groups", request.UserInfo.Groups),
+		zap.String("operation", string(request.Operation)),
+		zap.String("kind", request.Kind.Kind),
+		zap.String("namespace", request.Namespace),
+		zap.String("name", d.Name),
+		zap.String("project", d.Project),
+		zap.String("decision", string(d.Outcome)),
+		zap.String("rule", d.Rule),
+		zap.String("reason", d.Reason),
+		zap.Bool("dryRun", request.DryRun != nil && *request.DryRun),
+	)
+}
+
+// Write records a change to a binding or a policy that has been made.
+func (l Log) Write(w project.Write) {
+	by, name, namespace := zap.String("by", w.By), zap.String("project", w.Project), zap.String("namespace", w.Ref.Namespace)
+	change := zap.String("change", string(w.Change))
+	switch w.Ref.Kind {
+	case project.KindBinding:
+		subject := zap.String("subject", w.Subject.Kind+":"+w.Subject.Name)
+		l.Logger.Info("changed access", by, name, namespace, subject, zap.String("role", string(w.Role)), change)
+	case project.KindPolicy:
+		l.Logger.Info("changed policy", by, name, namespace, zap.String("name", w.Ref.Name), change)
+	}
+}
+
+// Grant records a grant that a person's own request made or revoked.
+func (l Log) Grant(request project.Request, grant *project.Binding, change project.Change) {
+	l.Write(project.Write{
+		Ref: grant.Ref(), Change: change, Project: grant.Project, Subject: grant.Subject, Role: grant.Role, By: request.User,
+	})
+}

@@ -1,0 +1,65 @@
+// Package config reads the guard's settings, which the chart renders from its values.
+package config
+
+import (
+	"fmt"
+	"os"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	podsecurity "k8s.io/pod-security-admission/api"
+	"sigs.k8s.io/yaml"
+
+	"glowpod.dev/guard/internal/network"
+)
+
+// Config has no defaults of its own: they are all in the chart's values.yaml.
+type Config struct {
+	// Namespace and ServiceAccount say where the guard runs, and as whom.
+	Namespace           string           `json:"namespace"`
+	ServiceAccount      string           `json:"serviceAccount"`
+	ProtectedNamespaces []string         `json:"protectedNamespaces"`
+	Fill                Fill             `json:"fill"`
+	PodSecurity         PodSecurity      `json:"podSecurity"`
+	Network             network.Settings `json:"network"`
+}
+
+// Fill configures writing during admission.
+type Fill struct {
+	Enabled bool `json:"enabled"`
+}
+
+// PodSecurity configures the level with which a namespace enters a project.
+type PodSecurity struct {
+	Enforce podsecurity.Level `json:"enforce"`
+}
+
+// Load reads a file strictly, and reports all of its invalid values together.
+func Load(path string) (*Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading --config: %w", err)
+	}
+	var config Config
+	if err = yaml.UnmarshalStrict(text, &config); err == nil {
+		err = config.validate().ToAggregate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s, rendered from the chart's values: %w", path, err)
+	}
+	return &config, nil
+}
+
+func (c *Config) validate() field.ErrorList {
+	var errs field.ErrorList
+	if c.Namespace == "" {
+		errs = append(errs, field.Required(field.NewPath("namespace"), "the guard's own namespace"))
+	}
+	if c.ServiceAccount == "" {
+		errs = append(errs, field.Required(field.NewPath("serviceAccount"), "the account that the guard runs as"))
+	}
+	if !c.PodSecurity.Enforce.Valid() {
+		levels := []podsecurity.Level{podsecurity.LevelPrivileged, podsecurity.LevelBaseline, podsecurity.LevelRestricted}
+		errs = append(errs, field.NotSupported(field.NewPath("podSecurity", "enforce"), c.PodSecurity.Enforce, levels))
+	}
+	return append(errs, c.Network.Validate(field.NewPath("network"))...)
+}

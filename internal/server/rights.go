@@ -1,0 +1,62 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"glowpod.dev/guard/internal/config"
+	"glowpod.dev/guard/internal/network"
+	"glowpod.dev/guard/internal/project"
+)
+
+// checkOwnRights reports together every right that the guard needs and lacks. Without it, a missing
+// one would show as a cache that never fills, or as a write that fails days later.
+func checkOwnRights(ctx context.Context, live client.Client, settings *config.Config) error {
+	var missing []string
+	for _, right := range neededRights(settings) {
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
+		if err := live.Create(ctx, review); err != nil {
+			return fmt.Errorf("checking the guard's own rights: %w", err)
+		}
+		if !review.Status.Allowed {
+			missing = append(missing, strings.TrimSpace(right.Verb+" "+right.Resource+" "+right.Name))
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("the guard may not: %s. Run it as the chart's service account, with the chart's RBAC", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+func neededRights(settings *config.Config) []authorizationv1.ResourceAttributes {
+	var rights []authorizationv1.ResourceAttributes
+	need := func(verbs string, on authorizationv1.ResourceAttributes) {
+		for verb := range strings.FieldsSeq(verbs) {
+			on.Verb = verb
+			rights = append(rights, on)
+		}
+	}
+	type on = authorizationv1.ResourceAttributes
+	need("get list watch patch", on{Resource: "namespaces"})
+	need("get list watch create patch delete", on{Group: rbacv1.GroupName, Resource: "rolebindings"})
+	for _, resource := range []string{"roles", "clusterroles", "clusterrolebindings"} {
+		need("get list watch", on{Group: rbacv1.GroupName, Resource: resource})
+	}
+	for _, role := range project.Roles {
+		need("bind", on{Group: rbacv1.GroupName, Resource: "clusterroles", Name: role.ClusterRole()})
+	}
+	need("get list watch create", on{Group: networkingv1.GroupName, Resource: "networkpolicies"})
+	for _, name := range network.PolicyNames {
+		need("patch delete", on{Group: networkingv1.GroupName, Resource: "networkpolicies", Name: name})
+	}
+	need("create", on{Group: authorizationv1.GroupName, Resource: "subjectaccessreviews"})
+	need("get list watch create update delete", on{Group: coordinationv1.GroupName, Resource: "leases", Namespace: settings.Namespace})
+	return rights
+}

@@ -1,0 +1,162 @@
+// Package server wires the guard's parts into one process.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"go.uber.org/zap"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"glowpod.dev/guard/internal/access"
+	"glowpod.dev/guard/internal/admit"
+	"glowpod.dev/guard/internal/aggregated"
+	"glowpod.dev/guard/internal/audit"
+	"glowpod.dev/guard/internal/config"
+	"glowpod.dev/guard/internal/project"
+	"glowpod.dev/guard/internal/store"
+	"glowpod.dev/guard/internal/sync"
+)
+
+// Options are what differs between two replicas of one install.
+type Options struct {
+	Host       string
+	Port       int
+	HealthPort int
+	CertDir    string
+}
+
+// Run serves until ctx ends.
+func Run(ctx context.Context, api *rest.Config, settings *config.Config, options Options, logger *zap.Logger) error {
+	mgr, err := newManager(api, settings, options)
+	if err != nil {
+		return err
+	}
+	live, err := client.New(api, client.Options{HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper(), FieldOwner: project.ManagedByGuard})
+	if err != nil {
+		return err
+	}
+	if err := checkOwnRights(ctx, live, settings); err != nil {
+		return err
+	}
+	var system corev1.Namespace
+	if err := live.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
+		return fmt.Errorf("reading kube-system, whose UID names the cluster: %w", err)
+	}
+
+	log := audit.Log{Logger: logger}
+	projects := store.New(&project.Cluster{
+		ID:                  system.UID,
+		Guard:               serviceaccount.MakeUsername(settings.Namespace, settings.ServiceAccount),
+		ProtectedNamespaces: settings.ProtectedNamespaces,
+		Network:             settings.Network,
+	}, live)
+	projects.OnGrant = log.Grant
+	writer := &sync.Writer{Client: live, Store: projects, Audit: log}
+	judge := &admit.Judge{Store: projects, Access: &access.Checker{Live: live, Cache: mgr.GetCache()}, PodSecurity: settings.PodSecurity.Enforce}
+
+	hooks := mgr.GetWebhookServer()
+	hooks.Register("/mutate", &admission.Webhook{Handler: admit.Handler{Judge: judge, Phase: admit.Mutating, Audit: log}})
+	hooks.Register("/validate", &admission.Webhook{Handler: admit.Handler{Judge: judge, Phase: admit.Validating, Audit: log}})
+	hooks.Register("/barrier", &admission.Webhook{Handler: sync.Barrier{Writer: writer}})
+	if settings.Fill.Enabled {
+		fill := &sync.Fill{Writer: writer, Judge: judge, Notices: &sync.Notices{Writer: writer, Namespace: settings.Namespace}}
+		if err := addFill(ctx, mgr, fill); err != nil {
+			return err
+		}
+	}
+	if err := access.Index(ctx, mgr.GetCache()); err != nil {
+		return err
+	}
+	if err := addStore(mgr, projects); err != nil {
+		return err
+	}
+	if err := sync.AddSyncer(mgr, writer); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(api *rest.Config, settings *config.Config, options Options) (manager.Manager, error) {
+	notices, err := labels.Parse(project.Label)
+	if err != nil {
+		return nil, err
+	}
+	mgr, err := manager.New(api, manager.Options{
+		Cache: cache.Options{
+			ReaderFailOnMissingInformer:  true,
+			DefaultTransform:             cache.TransformStripManagedFields(),
+			DefaultUnsafeDisableDeepCopy: new(true),
+			ByObject: map[client.Object]cache.ByObject{
+				&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{settings.Namespace: {LabelSelector: notices}}},
+			},
+		},
+		LeaderElection:                true,
+		LeaderElectionID:              project.ManagedByGuard,
+		LeaderElectionNamespace:       settings.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		Metrics:                       metrics.Options{BindAddress: "0"},
+		HealthProbeBindAddress:        net.JoinHostPort(options.Host, strconv.Itoa(options.HealthPort)),
+		WebhookServer: webhook.NewServer(webhook.Options{
+			Host: options.Host, Port: options.Port, CertDir: options.CertDir,
+			// The aggregated API checks the certificate; the plain webhooks need none.
+			TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.ClientAuth = tls.RequestClientCert }},
+		}),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
+}
+
+func addFill(ctx context.Context, mgr manager.Manager, fill *sync.Fill) error {
+	clients, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	api, err := aggregated.New(ctx, clients, &admission.Webhook{Handler: fill})
+	if err != nil {
+		return err
+	}
+	mgr.GetWebhookServer().Register(aggregated.Path, api)
+	mgr.GetWebhookServer().Register(aggregated.Path+"/", api)
+	if err := mgr.AddReadyzCheck("aggregated-api", api.Ready); err != nil {
+		return err
+	}
+	return fill.Notices.Read(ctx, mgr.GetCache())
+}
+
+func addStore(mgr manager.Manager, projects *store.Store) error {
+	if err := mgr.Add(everyReplica(func(ctx context.Context) error { return projects.Run(ctx, mgr.GetCache()) })); err != nil {
+		return err
+	}
+	return mgr.AddReadyzCheck("caches", func(r *http.Request) error {
+		ctx, cancel := context.WithTimeout(r.Context(), 500*time.Millisecond)
+		defer cancel()
+		return projects.WaitUntilFull(ctx)
+	})
+}
+
+// everyReplica runs whether or not this replica leads.
+type everyReplica func(context.Context) error
+
+func (f everyReplica) Start(ctx context.Context) error { return f(ctx) }
+func (everyReplica) NeedLeaderElection() bool          { return false }

@@ -1,0 +1,134 @@
+// Package store keeps each project's state in memory. Watches feed it, and so do the guard's own
+// writes and live reads, so that it never lags behind what this process already knows.
+package store
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"glowpod.dev/guard/internal/project"
+)
+
+// Store is safe for concurrent use.
+type Store struct {
+	Cluster *project.Cluster
+	// OnGrant, set before the store starts, hears when an expected request has made or revoked a grant.
+	OnGrant func(request project.Request, grant *project.Binding, change project.Change)
+
+	live  client.Reader
+	ready chan struct{}
+
+	mu         sync.RWMutex
+	namespaces map[string]*project.Namespace
+	policies   map[project.Ref]*project.Policy
+	projects   map[string]*holdings
+	// ahead holds the objects of which the store has newer news than the watches.
+	ahead    map[project.Ref]news
+	onChange func(project string)
+}
+
+// holdings is what belongs to one project.
+type holdings struct {
+	// namespaces are in the project, or are yet to be cleared of it.
+	namespaces sets.Set[string]
+	policies   sets.Set[project.Ref]
+	bindings   map[string]map[string]*project.Binding
+	removals   map[project.Ref]project.Removal
+	requests   map[project.Ref]project.Request
+}
+
+// New returns an empty store that makes its live reads through live.
+func New(cluster *project.Cluster, live client.Reader) *Store {
+	return &Store{
+		Cluster:    cluster,
+		OnGrant:    func(project.Request, *project.Binding, project.Change) {},
+		live:       live,
+		ready:      make(chan struct{}),
+		namespaces: map[string]*project.Namespace{},
+		policies:   map[project.Ref]*project.Policy{},
+		projects:   map[string]*holdings{},
+		ahead:      map[project.Ref]news{},
+		onChange:   func(string) {},
+	}
+}
+
+// State returns a snapshot of one project, in time proportional to that project alone.
+func (s *Store) State(name string) *project.State {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	held := s.projects[name]
+	if held == nil {
+		held = &holdings{}
+	}
+	state := &project.State{
+		Cluster: s.Cluster, Project: name, Now: time.Now(),
+		Namespaces: make(map[string]*project.Namespace, len(held.namespaces)),
+		Bindings:   make(map[string]map[string]*project.Binding, len(held.bindings)),
+		Policies:   make(map[project.Ref]*project.Policy, len(held.policies)),
+		Removals:   maps.Clone(held.removals),
+		Requests:   maps.Clone(held.requests),
+	}
+	for namespace := range held.namespaces {
+		s.include(state, namespace)
+	}
+	for ref := range held.policies {
+		s.include(state, ref.Namespace)
+	}
+	for ref := range held.requests {
+		s.include(state, ref.Namespace)
+	}
+	for bindingName, bindings := range held.bindings {
+		state.Bindings[bindingName] = maps.Clone(bindings)
+		for namespace := range bindings {
+			s.include(state, namespace)
+		}
+	}
+	return state
+}
+
+// Namespace returns one namespace, or nil if none of that name is known.
+func (s *Store) Namespace(name string) *project.Namespace {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.namespaces[name]
+}
+
+// Subscribe calls onChange for every project now, and again after each change to one. It must not block.
+func (s *Store) Subscribe(onChange func(project string)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.onChange = onChange
+	for _, name := range slices.Sorted(maps.Keys(s.projects)) {
+		onChange(name)
+	}
+}
+
+// Expect notes a request that has been admitted and may commit at any moment.
+func (s *Store) Expect(name string, request project.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	requests := s.holdingsOf(name).requests
+	if known, ok := requests[request.Object]; !ok || known.Until.Before(request.Until) {
+		requests[request.Object] = request
+	}
+}
+
+func (s *Store) holdingsOf(name string) *holdings {
+	held := s.projects[name]
+	if held == nil {
+		held = &holdings{
+			namespaces: sets.New[string](),
+			policies:   sets.New[project.Ref](),
+			bindings:   map[string]map[string]*project.Binding{},
+			removals:   map[project.Ref]project.Removal{},
+			requests:   map[project.Ref]project.Request{},
+		}
+		s.projects[name] = held
+	}
+	return held
+}

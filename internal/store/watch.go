@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"glowpod.dev/guard/internal/network"
+	"glowpod.dev/guard/internal/project"
+)
+
+// memory is how long removals and requests are remembered.
+const memory = 2 * project.DoubtWindow
+
+// Run feeds the store from the informers until ctx ends.
+func (s *Store) Run(ctx context.Context, informers cache.Informers) error {
+	// Namespaces say what a project is; bindings and policies are what it must hold.
+	var synced []toolscache.InformerSynced
+	for _, kind := range []project.Object{&corev1.Namespace{}, &rbacv1.RoleBinding{}, &networkingv1.NetworkPolicy{}} {
+		informer, err := informers.GetInformer(ctx, kind)
+		if err != nil {
+			return fmt.Errorf("watching %T: %w", kind, err)
+		}
+		registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+			AddFunc:    func(object any, listed bool) { s.watched(object.(project.Object), false, listed) },
+			UpdateFunc: func(_, object any) { s.watched(object.(project.Object), false, false) },
+			DeleteFunc: func(object any) {
+				if missed, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
+					object = missed.Obj
+				}
+				s.watched(object.(project.Object), true, false)
+			},
+		})
+		if err != nil {
+			return fmt.Errorf("watching %T: %w", kind, err)
+		}
+		synced = append(synced, registration.HasSynced)
+	}
+	if toolscache.WaitForCacheSync(ctx.Done(), synced...) {
+		close(s.ready)
+		wait.UntilWithContext(ctx, s.tidy, project.DoubtWindow/2)
+	}
+	return nil
+}
+
+// WaitUntilFull blocks until the store holds everything that the cluster had when it started.
+func (s *Store) WaitUntilFull(ctx context.Context) error {
+	select {
+	case <-s.ready:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("the guard is still starting: %w", ctx.Err())
+	}
+}
+
+// refOf returns false for an object that bears on no project.
+func refOf(object project.Object) (project.Ref, bool) {
+	namespace, name := object.GetNamespace(), object.GetName()
+	switch object.(type) {
+	case *corev1.Namespace:
+		return project.NamespaceRef(name), true
+	case *networkingv1.NetworkPolicy:
+		return project.PolicyRef(namespace, name), slices.Contains(network.PolicyNames, name)
+	default:
+		return project.BindingRef(namespace, name), project.OfBindingName(name) != ""
+	}
+}
+
+func (s *Store) watched(object project.Object, deleted, listed bool) {
+	ref, relevant := refOf(object)
+	if !relevant {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known, ok := s.ahead[ref]; ok {
+		if known.outdates(object, deleted) {
+			return
+		}
+		delete(s.ahead, ref)
+	}
+	seen := time.Now()
+	if listed {
+		seen = time.Time{}
+	}
+	if deleted {
+		s.ahead[ref] = news{uid: object.GetUID(), version: object.GetResourceVersion(), deleted: true, watched: true, at: seen}
+		object = nil
+	}
+	s.set(ref, object, seen)
+}
+
+// tidy forgets what has expired, and reads again what no watch has confirmed: a watch that was
+// cut off never hears of an object that came and went meanwhile.
+func (s *Store) tidy(ctx context.Context) {
+	expired := func(t time.Time) bool { return time.Since(t) > memory }
+	var unconfirmed []project.Ref
+
+	s.mu.Lock()
+	for ref, known := range s.ahead {
+		if known.deleted && expired(known.at) {
+			delete(s.ahead, ref)
+		} else if expired(known.at) {
+			unconfirmed = append(unconfirmed, ref)
+		}
+	}
+	for name, held := range s.projects {
+		maps.DeleteFunc(held.removals, func(_ project.Ref, r project.Removal) bool { return expired(r.At) })
+		maps.DeleteFunc(held.requests, func(_ project.Ref, r project.Request) bool { return expired(r.Until) })
+		if len(held.namespaces)+len(held.policies)+len(held.bindings)+len(held.removals)+len(held.requests) == 0 {
+			delete(s.projects, name)
+		}
+	}
+	s.mu.Unlock()
+
+	if err := s.Refresh(ctx, unconfirmed...); err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "could not confirm cached objects")
+	}
+}

@@ -1,0 +1,108 @@
+package sync
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"glowpod.dev/guard/internal/project"
+)
+
+const (
+	writesPerNamespace = 16
+	firstRetry         = 5 * time.Millisecond
+	lastRetry          = 10 * time.Second
+)
+
+// ledger tracks one project's writes between plans. Only finish may be called concurrently.
+type ledger struct {
+	attempts map[project.Ref]*attempt
+
+	mu       sync.Mutex
+	finished []result
+}
+
+// attempt lasts for as long as the plan asks for a write to its object.
+type attempt struct {
+	inFlight bool
+	// delay grows after a success too, in case another webhook keeps undoing the write.
+	delay time.Duration
+	next  time.Time
+	stuck *project.Stuck
+}
+
+type result struct {
+	write   project.Write
+	refused bool
+}
+
+func (l *ledger) empty() bool { return len(l.attempts) == 0 }
+
+func (l *ledger) begin(write project.Write) {
+	if l.attempts[write.Ref] == nil {
+		l.attempts[write.Ref] = &attempt{}
+	}
+	l.attempts[write.Ref].inFlight = true
+}
+
+func (l *ledger) finish(write project.Write, refused bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.finished = append(l.finished, result{write, refused})
+}
+
+// collect takes in the finished writes, and returns the objects whose last one was refused.
+func (l *ledger) collect() map[project.Ref]project.Stuck {
+	l.mu.Lock()
+	finished := l.finished
+	l.finished = nil
+	l.mu.Unlock()
+
+	for _, result := range finished {
+		a := l.attempts[result.write.Ref]
+		a.inFlight, a.next = false, time.Now().Add(a.delay)
+		a.delay = min(max(2*a.delay, firstRetry), lastRetry)
+		if !result.refused {
+			a.stuck = nil
+			continue
+		}
+		a.stuck = &project.Stuck{Origin: cmp.Or(result.write.Origin, cmp.Or(a.stuck, &project.Stuck{}).Origin)}
+	}
+	stuck := map[project.Ref]project.Stuck{}
+	for ref, a := range l.attempts {
+		if a.stuck != nil {
+			stuck[ref] = *a.stuck
+		}
+	}
+	return stuck
+}
+
+// due returns the planned writes that may start now, and how long until the next held one may.
+func (l *ledger) due(plan []project.Write, now time.Time) (due []project.Write, wait time.Duration) {
+	planned := make(map[project.Ref]bool, len(plan))
+	for _, write := range plan {
+		planned[write.Ref] = true
+	}
+	busy := map[string]int{}
+	for ref, a := range l.attempts {
+		if a.inFlight {
+			busy[ref.Namespace]++
+		} else if !planned[ref] {
+			delete(l.attempts, ref)
+		}
+	}
+	for _, write := range plan {
+		a := cmp.Or(l.attempts[write.Ref], &attempt{})
+		others := busy[write.Ref.Namespace]
+		if a.inFlight || others >= writesPerNamespace || (write.Change == project.Settled && others > 0) {
+			continue // the next write to finish queues the project again
+		}
+		if left := max(write.NotBefore.Sub(now), a.next.Sub(now)); left > 0 {
+			wait = min(cmp.Or(wait, left), left)
+			continue
+		}
+		busy[write.Ref.Namespace]++
+		due = append(due, write)
+	}
+	return due, wait
+}

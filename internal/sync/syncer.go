@@ -1,0 +1,133 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"glowpod.dev/guard/internal/project"
+)
+
+const (
+	concurrentProjects = 16
+	// writesInFlight bounds the syncer's writes across all projects.
+	writesInFlight = 128
+	writeTimeout   = 15 * time.Second
+)
+
+// syncer brings each project to its plan. It starts writes and never waits for them, so that a
+// namespace which refuses or delays them holds up no other.
+type syncer struct {
+	*Writer
+	slots chan struct{}
+	// running outlives one Reconcile, as the writes do.
+	running context.Context
+	queue   workqueue.TypedRateLimitingInterface[string]
+
+	mu      sync.Mutex
+	ledgers map[string]*ledger
+}
+
+// AddSyncer makes the manager run the syncer while it is the leader.
+func AddSyncer(mgr manager.Manager, writer *Writer) error {
+	s := &syncer{Writer: writer, slots: make(chan struct{}, writesInFlight), ledgers: map[string]*ledger{}}
+	c, err := controller.NewTyped("syncer", mgr, controller.TypedOptions[string]{
+		Reconciler:              s,
+		MaxConcurrentReconciles: concurrentProjects,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry),
+		UsePriorityQueue:        new(false),
+	})
+	if err != nil {
+		return err
+	}
+	return c.Watch(source.TypedFunc[string](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+		s.running, s.queue = ctx, queue
+		s.Store.Subscribe(queue.Add)
+		return nil
+	}))
+}
+
+// Reconcile starts those of the project's writes that are due.
+func (s *syncer) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	if err := s.Store.WaitUntilFull(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	ledger := s.ledgerOf(name)
+	due, wait := s.due(name, ledger)
+	due, err := s.confirm(ctx, name, ledger, due)
+	for _, write := range due {
+		s.start(ledger, write)
+	}
+	if ledger.empty() {
+		s.mu.Lock()
+		delete(s.ledgers, name)
+		s.mu.Unlock()
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+func (s *syncer) ledgerOf(name string) *ledger {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ledgers[name] == nil {
+		s.ledgers[name] = &ledger{attempts: map[project.Ref]*attempt{}}
+	}
+	return s.ledgers[name]
+}
+
+func (s *syncer) due(name string, ledger *ledger) ([]project.Write, time.Duration) {
+	// Results come before the snapshot, or a finished write would be planned from the state before it.
+	stuck := ledger.collect()
+	state := s.Store.State(name)
+	state.Stuck = stuck
+	return ledger.due(state.Plan(), state.Now)
+}
+
+// confirm reads live what the writes depend on, and returns those that are still called for.
+func (s *syncer) confirm(ctx context.Context, name string, ledger *ledger, due []project.Write) ([]project.Write, error) {
+	refs, confirmed := sets.New[project.Ref](), map[project.Ref]project.Write{}
+	for _, write := range due {
+		refs.Insert(write.Confirm...)
+		confirmed[write.Ref] = write
+	}
+	if len(refs) == 0 {
+		return due, nil
+	}
+	err := s.Store.Refresh(ctx, refs.UnsortedList()...)
+	due, _ = s.due(name, ledger)
+	// Whatever else has changed the plan meanwhile has also queued the project again.
+	return slices.DeleteFunc(due, func(write project.Write) bool {
+		first := confirmed[write.Ref]
+		return len(write.Confirm) > 0 && (err != nil || first.Change != write.Change || !slices.Equal(first.Confirm, write.Confirm))
+	}), err
+}
+
+func (s *syncer) start(ledger *ledger, write project.Write) {
+	ledger.begin(write)
+	go func() {
+		s.slots <- struct{}{}
+		ctx, cancel := context.WithTimeout(s.running, writeTimeout)
+		defer cancel()
+		err := s.write(ctx, write)
+		<-s.slots
+		refused := err != nil && !errors.Is(err, errStale)
+		if refused && s.running.Err() == nil {
+			log.FromContext(ctx).Error(err, "could not write; will try again", "project", write.Project)
+		}
+		ledger.finish(write, refused)
+		s.queue.Add(write.Project)
+	}()
+}
