@@ -1,0 +1,30 @@
+// Package cli holds the commands of the kubectl plugin, which act as the person who runs them.
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+// New returns the root command.
+func New(streams genericiooptions.IOStreams) *cobra.Command {
+	root := &cobra.Command{
+		Use:               "kubectl-glowpod",
+		Short:             "Work with Glowpod projects",
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl glowpod"},
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	connection := genericclioptions.NewConfigFlags(true)
+	connection.AuthInfoName, connection.ClusterName = nil, nil // --user and --cluster speak of members here
+	connection.AddFlags(root.PersistentFlags())
+
+	// Without RunE, cobra answers a command that it does not know with help and success.
+	member := &cobra.Command{Use: "member", Short: "Work with members", Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	member.AddCommand(newMemberAdd(connection, streams))
+	root.AddCommand(member)
+	return root
+}

@@ -1,0 +1,123 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Where the chart is installed, and the name of most things in it.
+const (
+	Namespace = "glowpod-system"
+	Name      = "glowpod-guard"
+	// ServerName is the name in the guard's serving certificate.
+	ServerName = Name + "." + Namespace + ".svc"
+)
+
+var installed = metav1.ObjectMeta{Namespace: Namespace, Name: Name}
+
+// Install applies the chart and starts the guard. set is passed to Helm's --set.
+func (c *Cluster) Install(ctx context.Context, set string) error {
+	guard, err := c.newGuard(filepath.Join(c.dir, "guard.log"))
+	if err != nil {
+		return err
+	}
+	guard.pidFile = filepath.Join(c.dir, "guard.pid")
+	if err := writeCertificate(c.Path("serving"), ServerName); err != nil {
+		return err
+	}
+	manifests, err := output(ctx, c.Tools.Helm, "template", Name, filepath.Join(c.Tools.Root, "charts", Name), "--namespace", Namespace,
+		"--set", set, "--set", "service.port="+strconv.Itoa(guard.Port), "--set-file", "tls.caBundle="+c.Path("serving/tls.crt"))
+	if err != nil {
+		return err
+	}
+	if err := c.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}); err != nil {
+		return err
+	}
+	// The webhooks come last, so that they do not judge the install itself.
+	if _, err := c.Kubectl(ctx, manifests, "create", "--filename=-"); err != nil {
+		return err
+	}
+	if err := errors.Join(c.pointServiceAtLoopback(ctx), c.writeConfig(ctx), c.writeKubeconfig(ctx)); err != nil {
+		return err
+	}
+	c.Guard = guard
+	if err := guard.Start(ctx); err != nil {
+		return err
+	}
+	return c.AwaitAdmission(ctx)
+}
+
+// pointServiceAtLoopback stands in for a pod network.
+func (c *Cluster) pointServiceAtLoopback(ctx context.Context) error {
+	service := &corev1.Service{ObjectMeta: installed}
+	if err := c.client.Get(ctx, client.ObjectKeyFromObject(service), service); err != nil {
+		return err
+	}
+	service.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost", Ports: service.Spec.Ports}
+	return c.client.Update(ctx, service)
+}
+
+func (c *Cluster) writeConfig(ctx context.Context) error {
+	config := &corev1.ConfigMap{ObjectMeta: installed}
+	if err := c.client.Get(ctx, client.ObjectKeyFromObject(config), config); err != nil {
+		return err
+	}
+	return os.WriteFile(c.Path("config.yaml"), []byte(config.Data["config.yaml"]), 0o600)
+}
+
+func (c *Cluster) writeKubeconfig(ctx context.Context) error {
+	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(365 * 24 * 60 * 60))}}
+	if err := c.client.SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: installed}, token); err != nil {
+		return err
+	}
+	return clientcmd.WriteToFile(api.Config{
+		Clusters:       map[string]*api.Cluster{Name: {Server: c.Admin.Host, CertificateAuthorityData: c.Admin.CAData}},
+		AuthInfos:      map[string]*api.AuthInfo{Name: {Token: token.Status.Token}},
+		Contexts:       map[string]*api.Context{Name: {Cluster: Name, AuthInfo: Name}},
+		CurrentContext: Name,
+	}, c.Path("guard.kubeconfig"))
+}
+
+// AwaitAdmission waits until a replica leads, and the API server reaches the webhooks and any aggregated API.
+func (c *Cluster) AwaitAdmission(ctx context.Context) error {
+	services, err := c.Kubectl(ctx, "", "get", "apiservices", "--selector=app.kubernetes.io/name="+Name, "--output=name")
+	if err != nil {
+		return err
+	}
+	for service := range strings.FieldsSeq(services) {
+		err := c.Guard.process.await(ctx, "the aggregated API", func(ctx context.Context) bool {
+			// A change makes the API server look again at once, and not after its back-off.
+			_, err := c.Kubectl(ctx, "", "annotate", "--overwrite", service, "probed="+time.Now().Format(time.RFC3339Nano))
+			if err == nil {
+				_, err = c.Kubectl(ctx, "", "get", "--raw=/apis/access.guard.glowpod.dev/v1alpha1")
+			}
+			return err == nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return c.Guard.process.await(ctx, "the webhooks and a leader", func(ctx context.Context) bool {
+		// Only the mutating webhook adds the second label, and only the validating one knows a generated name.
+		project := map[string]string{"hub.glowpod.dev/project": "probe"}
+		patched := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-", Labels: project}}
+		if c.client.Create(ctx, patched, client.DryRunAll) != nil || patched.Labels["guard.glowpod.dev/filling"] == "" {
+			return false
+		}
+		err := c.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "kube-", Labels: project}}, client.DryRunAll)
+		return strings.Contains(fmt.Sprint(err), "[protected]") && c.Leader(ctx) != ""
+	})
+}
