@@ -44,13 +44,13 @@ func (c *Cluster) AddReplica(ctx context.Context) (*Guard, error) {
 	return g, g.Start(ctx)
 }
 
-// Leader returns the identity of the replica that holds the lease, or "".
-func (c *Cluster) Leader(ctx context.Context) string {
-	var lease coordinationv1.Lease
-	if c.client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: Name}, &lease) != nil {
-		return ""
-	}
-	return ptr.Deref(lease.Spec.HolderIdentity, "")
+// AwaitLeader waits until some replica holds the lease.
+func (c *Cluster) AwaitLeader(ctx context.Context) error {
+	return poll(ctx, func(ctx context.Context) (bool, error) {
+		var lease coordinationv1.Lease
+		err := c.client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: Name}, &lease)
+		return ptr.Deref(lease.Spec.HolderIdentity, "") != "", client.IgnoreNotFound(err)
+	})
 }
 
 // Start runs the guard, and waits until it is ready.

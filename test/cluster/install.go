@@ -110,7 +110,10 @@ func (c *Cluster) AwaitAdmission(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.Guard.process.await(ctx, "the webhooks and a leader", func(ctx context.Context) bool {
+	if err := c.AwaitLeader(ctx); err != nil {
+		return fmt.Errorf("waiting for a leader: %w", err)
+	}
+	return c.Guard.process.await(ctx, "the webhooks", func(ctx context.Context) bool {
 		// Only the mutating webhook adds the second label, and only the validating one knows a generated name.
 		project := map[string]string{"hub.glowpod.dev/project": "probe"}
 		patched := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-", Labels: project}}
@@ -118,6 +121,6 @@ func (c *Cluster) AwaitAdmission(ctx context.Context) error {
 			return false
 		}
 		err := c.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "kube-", Labels: project}}, client.DryRunAll)
-		return strings.Contains(fmt.Sprint(err), "[protected]") && c.Leader(ctx) != ""
+		return strings.Contains(fmt.Sprint(err), "[protected]")
 	})
 }
