@@ -12,6 +12,8 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -23,10 +25,16 @@ const batchSize = 32
 
 // Checker asks the API server, and reads RBAC objects where no review gives the answer.
 type Checker struct {
-	// Live makes the reviews, and confirms a "no" that came from the cache.
-	Live client.Client
-	// Cache must have been prepared by Index.
-	Cache client.Reader
+	// live makes the reviews, and confirms a "no" that came from the cache.
+	live  client.Client
+	cache client.Reader
+	// comparisons remembers which versions of roles cover which: `admin` against `edit` takes milliseconds.
+	comparisons *lru.Cache
+}
+
+// New returns a Checker. The cache must not have started yet.
+func New(ctx context.Context, live client.Client, cached cache.Cache) (*Checker, error) {
+	return &Checker{live: live, cache: cached, comparisons: lru.New(1024)}, index(ctx, cached)
 }
 
 // CanOnProject reports whether the person has a verb on one project, or on all if the name is empty.
@@ -56,7 +64,7 @@ func (c *Checker) couldBind(ctx context.Context, person authenticationv1.UserInf
 		return false, err
 	}
 	// The cache is asked first because it is free.
-	if ok, err := covers(ctx, cachedRBAC{c.Cache}, person, clusterRole, namespace); ok || err != nil {
+	if ok, err := c.covers(ctx, cachedRBAC{c.cache}, person, clusterRole, namespace); ok || err != nil {
 		return ok, err
 	}
 	ok, err := c.can(ctx, person, authorizationv1.ResourceAttributes{
@@ -65,7 +73,7 @@ func (c *Checker) couldBind(ctx context.Context, person authenticationv1.UserInf
 	if ok || err != nil || namespace == "" {
 		return ok, err
 	}
-	return covers(ctx, liveRBAC{c.Live}, person, clusterRole, namespace)
+	return c.covers(ctx, liveRBAC{c.live}, person, clusterRole, namespace)
 }
 
 func onBindings(verb, namespace, name string) authorizationv1.ResourceAttributes {
@@ -86,7 +94,7 @@ func (c *Checker) can(ctx context.Context, person authenticationv1.UserInfo, act
 	for key, values := range person.Extra {
 		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
 	}
-	if err := c.Live.Create(ctx, review); err != nil {
+	if err := c.live.Create(ctx, review); err != nil {
 		return false, fmt.Errorf("asking whether %q may %s %s: %w", person.Username, action.Verb, action.Resource, err)
 	}
 	return review.Status.Allowed, nil

@@ -15,8 +15,8 @@ import (
 
 const subjectIndex = "subject"
 
-// Index declares the informers that a Checker's Cache needs.
-func Index(ctx context.Context, informers cache.Informers) error {
+// index declares the informers that covers reads.
+func index(ctx context.Context, informers cache.Informers) error {
 	for _, kind := range []client.Object{&rbacv1.Role{}, &rbacv1.ClusterRole{}, &rbacv1.RoleBinding{}} {
 		if _, err := informers.GetInformer(ctx, kind); err != nil {
 			return fmt.Errorf("watching %T: %w", kind, err)
@@ -50,7 +50,7 @@ func (liveRBAC) selections([]string) []client.ListOption {
 }
 
 // covers reports whether the person's RBAC rules in the namespace include all of the role's.
-func covers(ctx context.Context, reader rbacReader, person authenticationv1.UserInfo, clusterRole, namespace string) (bool, error) {
+func (c *Checker) covers(ctx context.Context, reader rbacReader, person authenticationv1.UserInfo, clusterRole, namespace string) (bool, error) {
 	var wanted rbacv1.ClusterRole
 	if err := reader.Get(ctx, client.ObjectKey{Name: clusterRole}, &wanted); err != nil {
 		return false, client.IgnoreNotFound(err)
@@ -60,18 +60,27 @@ func covers(ctx context.Context, reader rbacReader, person authenticationv1.User
 		return false, err
 	}
 	var held []rbacv1.PolicyRule
+	question := versionOf(&wanted)
 	for _, role := range roles {
 		if role.Kind == "ClusterRole" && role.Name == clusterRole {
 			return true, nil
 		}
-		rules, err := rulesOf(ctx, reader, role, namespace)
+		rules, version, err := rulesOf(ctx, reader, role, namespace)
 		if client.IgnoreNotFound(err) != nil {
 			return false, err
 		}
-		held = append(held, rules...)
+		held, question = append(held, rules...), question+version
+	}
+	if covered, known := c.comparisons.Get(question); known {
+		return covered.(bool), nil
 	}
 	covered, _ := validation.Covers(held, wanted.Rules)
+	c.comparisons.Add(question, covered)
 	return covered, nil
+}
+
+func versionOf(role client.Object) string {
+	return string(role.GetUID()) + "@" + role.GetResourceVersion() + " "
 }
 
 // rolesOf lists the roles that the person holds in the namespace, those bound in it first.
@@ -107,15 +116,15 @@ func rolesOf(ctx context.Context, reader rbacReader, person authenticationv1.Use
 	return roles, nil
 }
 
-func rulesOf(ctx context.Context, reader client.Reader, ref rbacv1.RoleRef, namespace string) ([]rbacv1.PolicyRule, error) {
+func rulesOf(ctx context.Context, reader client.Reader, ref rbacv1.RoleRef, namespace string) (rules []rbacv1.PolicyRule, version string, err error) {
 	if ref.Kind == "Role" {
 		var role rbacv1.Role
-		err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &role)
-		return role.Rules, err
+		err = reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &role)
+		return role.Rules, versionOf(&role), err
 	}
 	var role rbacv1.ClusterRole
-	err := reader.Get(ctx, client.ObjectKey{Name: ref.Name}, &role)
-	return role.Rules, err
+	err = reader.Get(ctx, client.ObjectKey{Name: ref.Name}, &role)
+	return role.Rules, versionOf(&role), err
 }
 
 // subjectKeys spells each subject as the user or group that it matches. A service account with no

@@ -136,9 +136,9 @@ func (r *review) affect(name string, object project.Ref, removes bool, writes fu
 	r.Effects = append(r.Effects, Effect{name, project.Request{Doubt: doubt, User: r.person.Username, Removes: removes}, writes})
 }
 
-// requireRight refuses unless the writer has a verb on the project, or on all if name is empty.
-func (r *review) requireRight(ctx context.Context, verb, name string, refusal Finding) error {
-	allowed, err := r.Access.CanOnProject(ctx, r.person, verb, name)
+// requireUpdate refuses unless the writer has `update` on the project, or on all if name is empty.
+func (r *review) requireUpdate(ctx context.Context, name string, refusal Finding) error {
+	allowed, err := r.Access.CanOnProject(ctx, r.person, "update", name)
 	if err == nil && !allowed {
 		r.refuse(refusal)
 	}

@@ -92,14 +92,17 @@ func (r *review) revoke(ctx context.Context, old, object *rbacv1.RoleBinding) er
 				describe(old), before.Subject, before.Project, r.person.Username, List(lacking)))
 		}
 	}
-	if after.Standing() {
+	if after.Standing() || r.Denied() || r.phase == Mutating {
 		return nil
-	}
-	if before.IsGrant() {
-		r.expect(old, after)
 	}
 	if remaining != nil {
 		r.warn("%s stays a member and gets this access back; to remove them, delete their grant in %s", before.Subject, List(remaining.GrantedIn()))
 	}
-	return nil
+	if !before.IsGrant() {
+		return nil
+	}
+	r.expect(old, after)
+	// A revocation may wait, but is never refused for that: it would leave the access everywhere.
+	_, err := r.awaitSettled(ctx, before.Project, func(state *project.State) project.Impact { return state.Revocation(before.Ref()) })
+	return err
 }

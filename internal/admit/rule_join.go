@@ -49,10 +49,14 @@ func (r *review) enter(ctx context.Context, namespace *project.Namespace, isNew 
 		r.reliedOn = state
 		r.refuse(Join.says("Namespace %q would be let into the network of project %q, and %s. Ask an owner of the project to add it.", namespace.Name, name, obstacle))
 	}
-	for _, member := range state.Members() {
-		if binding := state.Bindings[member.BindingName][namespace.Name]; binding != nil && !binding.Managed {
-			r.warn("%s is not added: RoleBinding %q is not Glowpod's; delete it", member.Subject, binding.Name)
+	if err != nil || r.Denied() || isNew || r.phase == Mutating {
+		return err
+	}
+	for name, bindings := range state.Bindings {
+		if binding := bindings[namespace.Name]; binding != nil && !binding.Managed && state.Member(name) != nil {
+			r.warn("a member is left out: RoleBinding %q is not Glowpod's; delete it", name)
 		}
 	}
+	_, err = r.requireSettled(ctx, Join, name, func(state *project.State) project.Impact { return state.Arrival(namespace) })
 	return err
 }

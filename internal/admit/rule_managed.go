@@ -30,7 +30,7 @@ func (r *review) managed(ctx context.Context, old, object *networkingv1.NetworkP
 		return nil
 	}
 	r.warn("the guard keeps NetworkPolicy %q, and will undo this change", policy.Name)
-	return r.requireRight(ctx, "update", r.Project, Managed.says(
+	return r.requireUpdate(ctx, r.Project, Managed.says(
 		"NetworkPolicy %q is kept by the guard for project %q, and %q lacks `update` on projects.guard.glowpod.dev/%s. Write a policy of your own, under another name.",
 		policy.Name, r.Project, r.person.Username, r.Project))
 }

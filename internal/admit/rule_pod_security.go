@@ -33,7 +33,7 @@ func (r *review) podSecurity(ctx context.Context, before *project.Namespace, obj
 	if fix == "" {
 		return nil
 	}
-	return r.requireRight(ctx, "update", to, PodSecurity.says(
+	return r.requireUpdate(ctx, to, PodSecurity.says(
 		"Namespace %q would enforce %s, less than %s, and %q lacks `update` on projects.guard.glowpod.dev/%s. Set %s, or ask a platform admin.",
 		object.Name, enforced(object.Labels), floor, r.person.Username, to, fix))
 }
@@ -51,7 +51,7 @@ func shortfall(has, floor podsecurity.LevelVersion) string {
 	switch {
 	case podsecurity.CompareLevels(has.Level, floor.Level) < 0:
 		return fmt.Sprintf("%s=%s", podsecurity.EnforceLevelLabel, floor.Level)
-	case floor.Level != podsecurity.LevelPrivileged && has.Version.Older(floor.Version):
+	case floor.Level != podsecurity.LevelPrivileged && has.Older(floor.Version):
 		return fmt.Sprintf("%s=%s", podsecurity.EnforceVersionLabel, floor.Version)
 	}
 	return ""

@@ -26,7 +26,7 @@ func (r *review) protected(ctx context.Context, old, object *corev1.Namespace) e
 	if existing, err := r.namespaceIn(ctx, object.Name, ""); err != nil || existing.In("") {
 		return err
 	}
-	return r.requireRight(ctx, "update", "", Protected.says(
+	return r.requireUpdate(ctx, "", Protected.says(
 		"Namespace %q has a name that projects trust, and %q lacks `update` on all projects.guard.glowpod.dev to create it. Choose another name, or ask a platform admin.",
 		object.Name, r.person.Username))
 }

@@ -71,7 +71,11 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	}, live)
 	projects.OnGrant = log.Grant
 	writer := &sync.Writer{Client: live, Store: projects, Audit: log}
-	judge := &admit.Judge{Store: projects, Access: &access.Checker{Live: live, Cache: mgr.GetCache()}, PodSecurity: settings.PodSecurity.Enforce}
+	checker, err := access.New(ctx, live, mgr.GetCache())
+	if err != nil {
+		return err
+	}
+	judge := &admit.Judge{Store: projects, Access: checker, PodSecurity: settings.PodSecurity.Enforce}
 
 	hooks := mgr.GetWebhookServer()
 	hooks.Register("/mutate", &admission.Webhook{Handler: admit.Handler{Judge: judge, Phase: admit.Mutating, Audit: log}})
@@ -82,9 +86,6 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 		if err := addFill(ctx, mgr, fill); err != nil {
 			return err
 		}
-	}
-	if err := access.Index(ctx, mgr.GetCache()); err != nil {
-		return err
 	}
 	if err := addStore(mgr, projects); err != nil {
 		return err

@@ -9,11 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Each benchmark alternates a request through the guard with its floor: the same objects, written
@@ -57,14 +56,14 @@ func lookalike(b *rbacv1.RoleBinding, namespace string) client.Object {
 }
 
 // populated returns a project with its members, and a way to make the floor's objects for one more namespace.
-func (e *env) populated() (project string, namespaces []string, contents func(namespace string) []client.Object) {
-	project, namespaces = e.project(1)
+func (e *env) populated() (project string, contents func(namespace string) []client.Object) {
+	project, namespaces := e.project(1)
 	var bindings []*rbacv1.RoleBinding
 	for i := range benchMembers {
 		bindings = append(bindings, member(project, namespaces[0], fmt.Sprint("user", i), "edit"))
 		e.create(bindings[i])
 	}
-	return project, namespaces, func(namespace string) (objects []client.Object) {
+	return project, func(namespace string) (objects []client.Object) {
 		for _, b := range bindings {
 			objects = append(objects, lookalike(b, namespace))
 		}
@@ -79,7 +78,7 @@ func (e *env) populated() (project string, namespaces []string, contents func(na
 
 func BenchmarkJoin(b *testing.B) {
 	e, s := private(b).install(""), stopwatch{}
-	project, _, contents := e.populated()
+	project, contents := e.populated()
 	for b.Loop() {
 		joiner, floor := e.plainNamespace(), e.plainNamespace()
 		objects := contents(floor)
@@ -95,12 +94,12 @@ func BenchmarkJoin(b *testing.B) {
 
 func BenchmarkNewNamespace(b *testing.B) {
 	e, s := private(b).install(""), stopwatch{}
-	project, _, contents := e.populated()
+	project, contents := e.populated()
 	clients := kubernetes.NewForConfigOrDie(e.config)
-	bindings, err := clients.RbacV1().RoleBindings("").Watch(e.ctx, metav1.ListOptions{LabelSelector: managedBy + "=glowpod"})
+	bindings, err := clients.RbacV1().RoleBindings("").Watch(e.ctx, metav1.ListOptions{ResourceVersion: "0", LabelSelector: managedBy + "=glowpod"})
 	require.NoError(b, err)
 	defer bindings.Stop()
-	policies, err := clients.NetworkingV1().NetworkPolicies("").Watch(e.ctx, metav1.ListOptions{})
+	policies, err := clients.NetworkingV1().NetworkPolicies("").Watch(e.ctx, metav1.ListOptions{ResourceVersion: "0"})
 	require.NoError(b, err)
 	defer policies.Stop()
 	awaitObjects := func(name string) {
@@ -110,6 +109,7 @@ func BenchmarkNewNamespace(b *testing.B) {
 			case event = <-bindings.ResultChan():
 			case event = <-policies.ResultChan():
 			}
+			require.Contains(b, []watch.EventType{watch.Added, watch.Modified}, event.Type, "the watch ended: %v", event.Object)
 			if event.Type == watch.Added && event.Object.(client.Object).GetNamespace() == name {
 				missing--
 			}

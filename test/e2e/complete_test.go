@@ -72,7 +72,7 @@ func TestGrantsAndRevocationsAreCompleteOnReturn(t *testing.T) {
 }
 
 func TestARequestSeesTheOneJustBeforeIt(t *testing.T) {
-	withEitherLeader(t, func(t *testing.T, e *env) {
+	withEitherLeader(t, func(_ *testing.T, e *env) {
 		for range 50 {
 			project, first, second, third := unique("p"), e.plainNamespace(), e.plainNamespace(), unique("n")
 			e.move(first, project)

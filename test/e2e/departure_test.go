@@ -81,8 +81,8 @@ func TestADepartureThatWouldLoseAMemberIsRefused(t *testing.T) {
 	lift := e.obstacle(namespaces[1], refuseGuard)
 	e.create(member(project, namespaces[0], "bob", "edit"))
 
-	refused(t, e.Delete(e.ctx, namespace(namespaces[0], "")), `[leave] Namespace "`+namespaces[0]+`" cannot go yet: a change to the access of User "bob" `+
-		`has not reached the rest of project "`+project+`", and would be lost. Try again; if it persists, the guard's log names the namespace that refuses its writes.`)
+	refused(t, e.Delete(e.ctx, namespace(namespaces[0], "")), `[leave] Namespace "`+namespaces[0]+`" must wait: a change to the access of User "bob" `+
+		`has not reached all of project "`+project+`", and would be lost. Try again; if it persists, the guard's log names the namespace that refuses its writes.`)
 
 	lift()
 	e.awaitAccess(project, "bob", namespaces, "edit grant", "edit copy")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -166,11 +167,8 @@ var waysToLabel = map[string]func(p *person, current *corev1.Namespace, key, val
 		return p.Patch(p.ctx, current, client.RawPatch(types.StrategicMergePatchType, []byte(setting("labels", key, value))))
 	},
 	"JSON patch": func(p *person, current *corev1.Namespace, key, value string) error {
-		all := ""
-		for k, v := range labelled(current, key, value).Labels {
-			all += fmt.Sprintf(",%q:%q", k, v)
-		}
-		return p.Patch(p.ctx, current, client.RawPatch(types.JSONPatchType, []byte(`[{"op":"replace","path":"/metadata/labels","value":{`+all[1:]+`}}]`)))
+		patch := fmt.Appendf(nil, `[{"op":"add","path":"/metadata/labels/%s","value":%q}]`, strings.ReplaceAll(key, "/", "~1"), value)
+		return p.Patch(p.ctx, current, client.RawPatch(types.JSONPatchType, patch))
 	},
 	"server-side apply": func(p *person, current *corev1.Namespace, key, value string) error {
 		return p.Apply(p.ctx, corev1apply.Namespace(current.Name).WithLabels(map[string]string{key: value}), client.FieldOwner("test"), client.ForceOwnership)

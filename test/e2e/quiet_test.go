@@ -54,7 +54,9 @@ func TestASecondApplyIsANoOp(t *testing.T) {
 			project := unique("p")
 			namespaces := []string{project + "-a", project + "-b"}
 			files := fmt.Sprintf(manifests, project, memberName(project, "bob"))
-			versions := func() string { return e.kubectl(files, "get", "-f-", "-o=jsonpath={.items[*].metadata.resourceVersion}") }
+			versions := func() string {
+				return e.kubectl(files, "get", "-f-", "-o=jsonpath={.items[*].metadata.resourceVersion}")
+			}
 
 			e.kubectl(files, "apply", side, "-f-")
 			e.hasAccess(project, "bob", namespaces, "edit grant", "edit copy")
