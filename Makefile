@@ -19,7 +19,7 @@ dev: devcluster ## Keep that cluster until Ctrl-C; see .dev/ (or DEV_DIR), and S
 	@exec bin/devcluster --set "$$SET" --dir "$$DEV_DIR"
 
 test: tools ## Run every test, fetching what they need
-	go test -count=1 -timeout=20m ./...
+	go test -count=1 -timeout=20m -parallel=8 ./...
 
 bench: tools ## Time joins, grants and revocations against writing the same objects directly
 	go test -run='^$$' -bench=. -benchtime=50x -timeout=20m ./test/e2e
