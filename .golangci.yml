@@ -25,7 +25,7 @@ linters:
             - {pkg: k8s.io/client-go, desc: the pure packages import no client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: the pure packages import no client}
     errcheck:
-      exclude-functions: [(*os.File).Close, (io.Closer).Close, (*net.TCPListener).Close]
+      exclude-functions: [(*os.File).Close, (io.Closer).Close, (*net.TCPListener).Close, (*net.conn).Close]
     forbidigo:
       forbid:
         - {pattern: '^time\.Sleep$', msg: wait on a condition}

@@ -1,3 +1,15 @@
+# enforce, or audit: refusals and patches become warnings, and the guard's writes become log lines.
+mode: enforce
+
+# The ClusterRoles that a binding labelled guard.glowpod.dev/share=project may name. The guard may
+# bind these in any namespace, and also admin, edit and view, which members need.
+shareableRoles: [admin, edit, view]
+
+selfService:
+  # These groups may create namespaces in the projects that they own, and read any namespace by
+  # name. While there is one, every project's owners may change and delete its namespaces.
+  groups: []
+
 fill:
   # Write bindings and policies during the request, so that they exist when it returns. This adds an
   # aggregated API, and while one is down no namespace in the cluster finishes deleting.

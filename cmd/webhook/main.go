@@ -21,6 +21,7 @@ import (
 func main() {
 	var options server.Options
 	configPath := flag.String("config", "", "the settings `file` that the chart renders (required)")
+	mode := flag.String("mode", "", "enforce, or audit to only warn and log (default: as in --config)")
 	flag.StringVar(&options.CertDir, "cert-dir", "", "the `folder` with the serving certificate, tls.crt and tls.key (required)")
 	flag.StringVar(&options.Host, "host", "127.0.0.1", "the `address` to listen on")
 	flag.IntVar(&options.Port, "port", 9443, "the HTTPS `port` of the webhooks and the aggregated API")
@@ -34,16 +35,16 @@ func main() {
 	log.SetLogger(zapr.NewLogger(logger))
 	klog.SetLogger(zapr.NewLogger(logger))
 
-	if err := run(*configPath, options, logger); err != nil {
+	if err := run(*configPath, config.Mode(*mode), options, logger); err != nil {
 		logger.Fatal("stopped", zap.Error(err))
 	}
 }
 
-func run(configPath string, options server.Options, logger *zap.Logger) error {
+func run(configPath string, mode config.Mode, options server.Options, logger *zap.Logger) error {
 	if configPath == "" || options.CertDir == "" {
 		return errors.New("--config and --cert-dir are required; see --help")
 	}
-	settings, err := config.Load(configPath)
+	settings, err := config.Load(configPath, mode)
 	if err != nil {
 		return err
 	}

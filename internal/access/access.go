@@ -15,10 +15,9 @@ import (
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-)
 
-// ProjectsGroup is the API group of the `projects` resource, whose verbs are the platform rights.
-const ProjectsGroup = "guard.glowpod.dev"
+	"glowpod.dev/guard/api/v1alpha1"
+)
 
 // batchSize is how many namespaces are reviewed at once.
 const batchSize = 32
@@ -39,7 +38,7 @@ func New(ctx context.Context, live client.Client, cached cache.Cache) (*Checker,
 
 // CanOnProject reports whether the person has a verb on one project, or on all if the name is empty.
 func (c *Checker) CanOnProject(ctx context.Context, person authenticationv1.UserInfo, verb, project string) (bool, error) {
-	return c.can(ctx, person, authorizationv1.ResourceAttributes{Verb: verb, Group: ProjectsGroup, Resource: "projects", Name: project})
+	return c.can(ctx, person, authorizationv1.ResourceAttributes{Verb: verb, Group: v1alpha1.GroupVersion.Group, Resource: "projects", Name: project})
 }
 
 // CannotBind returns some of the namespaces in which the person could not create a RoleBinding

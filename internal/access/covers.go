@@ -85,13 +85,10 @@ func versionOf(role client.Object) string {
 
 // rolesOf lists the roles that the person holds in the namespace, those bound in it first.
 func rolesOf(ctx context.Context, reader rbacReader, person authenticationv1.UserInfo, namespace string) ([]rbacv1.RoleRef, error) {
-	keys := []string{subjectKey(rbacv1.UserKind, person.Username)}
-	for _, group := range person.Groups {
-		keys = append(keys, subjectKey(rbacv1.GroupKind, group))
-	}
+	keys := keysOf(person)
 	var roles []rbacv1.RoleRef
 	add := func(role rbacv1.RoleRef, subjects []rbacv1.Subject, namespace string) {
-		if slices.ContainsFunc(subjectKeys(subjects, namespace), func(key string) bool { return slices.Contains(keys, key) }) {
+		if overlap(subjectKeys(subjects, namespace), keys) {
 			roles = append(roles, role)
 		}
 	}
@@ -125,6 +122,23 @@ func rulesOf(ctx context.Context, reader client.Reader, ref rbacv1.RoleRef, name
 	var role rbacv1.ClusterRole
 	err = reader.Get(ctx, client.ObjectKey{Name: ref.Name}, &role)
 	return role.Rules, versionOf(&role), err
+}
+
+// Names reports whether any of the subjects is the person. Service accounts must name their namespace.
+func Names(subjects []rbacv1.Subject, person authenticationv1.UserInfo) bool {
+	return overlap(subjectKeys(subjects, ""), keysOf(person))
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(key string) bool { return slices.Contains(b, key) })
+}
+
+func keysOf(person authenticationv1.UserInfo) []string {
+	keys := []string{subjectKey(rbacv1.UserKind, person.Username)}
+	for _, group := range person.Groups {
+		keys = append(keys, subjectKey(rbacv1.GroupKind, group))
+	}
+	return keys
 }
 
 // subjectKeys spells each subject as the user or group that it matches. A service account with no

@@ -1,11 +1,11 @@
 package admit
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"glowpod.dev/guard/internal/project"
 )
@@ -24,36 +24,31 @@ var (
 
 // binding takes a write to a RoleBinding or ClusterRoleBinding through its rules.
 func (r *review) binding(ctx context.Context, old, object *rbacv1.RoleBinding) error {
+	if stored := cmp.Or(old, object); stored.Namespace != "" && project.HasGuardName(stored.Name) && stored.Labels[project.ManagedByLabel] == project.ManagedByGuard {
+		return r.guardsCopy(ctx, old, object)
+	}
 	if object == nil {
 		return r.revoke(ctx, old, nil)
 	}
 	sent := *object.ObjectMeta.DeepCopy()
-	wasMember := old != nil && hasMemberName(old) && isManaged(old)
-	if !wasMember {
-		bindingMarks.copy(&object.ObjectMeta, metav1.ObjectMeta{})
-		if !hasMemberName(object) || (old != nil && !isManaged(object)) {
-			return r.otherBinding(ctx, old, object)
-		}
-		old = nil // a foreign binding that takes the label is judged as a new one
-	} else {
-		bindingMarks.copy(&object.ObjectMeta, old.ObjectMeta)
-		r.restoreFormat(old, object)
+	if old != nil && !isMember(old) && !project.IsShared(old) {
+		old = nil // whatever it becomes, it is judged as new
 	}
-
-	home, err := r.homeOf(ctx, object)
-	if err != nil {
-		return err
+	bindingMarks.copy(&object.ObjectMeta, cmp.Or(old, &rbacv1.RoleBinding{}).ObjectMeta)
+	if old != nil && !r.Store.Cluster.ReadBinding(old).IsGrant() {
+		delete(object.Annotations, project.StampAnnotation) // a stamp that has lapsed must be earned again
 	}
 	// An update is judged by what it changes, so that an invalid binding from before the install can be repaired.
-	addsAccess := old == nil || slices.ContainsFunc(object.Subjects, func(s rbacv1.Subject) bool { return !slices.Contains(old.Subjects, s) })
-	if addsAccess {
-		r.refuse(checkMemberName(object, home)...)
+	addsAccess := old == nil || len(object.Subjects) > len(old.Subjects) || dropsSubject(object, old)
+
+	var err error
+	if hasMemberName(object) && (r.creates() || old != nil || isMember(object)) {
+		err = r.memberBinding(ctx, old, object, addsAccess)
+	} else {
+		err = r.otherBinding(ctx, object, addsAccess)
 	}
-	if addsAccess || formatKeys.differ(old.ObjectMeta, object.ObjectMeta) {
-		r.completeShape(object)
-	}
-	if r.Denied() || object.Namespace == "" {
-		return nil
+	if err != nil || r.Denied() || object.Namespace == "" {
+		return err
 	}
 	if old != nil {
 		if err := r.revoke(ctx, old, object); err != nil {
@@ -63,23 +58,61 @@ func (r *review) binding(ctx context.Context, old, object *rbacv1.RoleBinding) e
 	return r.grant(ctx, old, object, sent, addsAccess)
 }
 
+func (r *review) memberBinding(ctx context.Context, old, object *rbacv1.RoleBinding, addsAccess bool) error {
+	if old != nil {
+		r.restoreFormat(old, object)
+	}
+	home, err := r.homeOf(ctx, object)
+	if err != nil {
+		return err
+	}
+	if addsAccess {
+		r.refuse(checkMemberName(object, home)...)
+	}
+	if addsAccess || formatKeys.differ(old.ObjectMeta, object.ObjectMeta) {
+		r.completeShape(object)
+	}
+	return nil
+}
+
+// otherBinding judges one that is no member's: a shared one, a foreign one, or one with another name.
+func (r *review) otherBinding(ctx context.Context, object *rbacv1.RoleBinding, addsAccess bool) error {
+	if err := r.otherName(ctx, object); err != nil {
+		return err
+	}
+	if !project.IsShared(object) {
+		delete(object.Annotations, project.StampAnnotation)
+		return nil
+	}
+	home, err := r.homeOf(ctx, object)
+	if home != "" && addsAccess {
+		r.refuse(r.checkShareable(object)...)
+	}
+	return err
+}
+
+// dropsSubject reports whether a subject of before is missing from after.
+func dropsSubject(before, after *rbacv1.RoleBinding) bool {
+	return !sets.New(after.Subjects...).HasAll(before.Subjects...)
+}
+
 // homeOf returns the project of the binding's namespace.
 func (r *review) homeOf(ctx context.Context, binding *rbacv1.RoleBinding) (string, error) {
 	if binding.Namespace == "" {
 		return "", nil
 	}
-	namespace, err := r.namespaceIn(ctx, binding.Namespace, project.OfBindingName(binding.Name))
+	namespace, err := r.namespaceIn(ctx, binding.Namespace, r.Store.Cluster.ReadBinding(binding).Project)
 	if namespace != nil {
 		r.Project = namespace.Project
 	}
 	return r.Project, err
 }
 
-func isManaged(binding *rbacv1.RoleBinding) bool {
-	return binding.Labels[project.ManagedByLabel] == project.ManagedByGlowpod
+func isMember(binding *rbacv1.RoleBinding) bool {
+	return hasMemberName(binding) && binding.Labels[project.ManagedByLabel] == project.ManagedByGlowpod
 }
 
-// expect tells the fill of a grant that is about to appear or to go. after is nil for a delete.
+// expect tells the fill of a grant that is about to appear, change or go. after is nil for a delete.
 func (r *review) expect(binding *rbacv1.RoleBinding, after *project.Binding) {
 	r.affect(r.Project, project.BindingRef(binding.Namespace, binding.Name), !after.IsGrant(),
 		func(state *project.State, request project.Request) []project.Write {

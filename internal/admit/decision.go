@@ -34,6 +34,8 @@ type Finding struct {
 	Message string
 }
 
+func (f Finding) String() string { return fmt.Sprintf("[%s] %s", f.Rule, f.Message) }
+
 func (rule Rule) says(format string, args ...any) Finding {
 	return Finding{rule, fmt.Sprintf(format, args...)}
 }
@@ -44,7 +46,7 @@ type Decision struct {
 	Project  string
 	Refusals []Finding
 	Patch    []jsonpatch.Operation
-	// Patched explains Patch.
+	// Patched explains Patch, or in audit mode the patch that was withheld.
 	Patched  []Finding
 	Warnings []string
 	Effects  []Effect
@@ -74,27 +76,14 @@ func (d *Decision) Audit() audit.Decision {
 	switch {
 	case d.Denied():
 		record.Outcome = audit.Denied
-	case len(d.Patch) > 0:
+	case len(d.Patched) > 0:
 		record.Outcome, findings = audit.Patched, d.Patched
 	}
 	var rules, reasons []string
 	for _, finding := range slices.SortedStableFunc(slices.Values(findings), func(a, b Finding) int { return cmp.Compare(a.Rule, b.Rule) }) {
 		rules = append(rules, string(finding.Rule))
-		reasons = append(reasons, fmt.Sprintf("[%s] %s", finding.Rule, finding.Message))
+		reasons = append(reasons, finding.String())
 	}
 	record.Rule, record.Reason = strings.Join(slices.Compact(rules), ","), strings.Join(reasons, " ")
 	return record
-}
-
-// List names the first few items, and counts the rest.
-func List[T string | project.Subject](items []T) string {
-	const shown = 5
-	var names []string
-	for _, item := range items[:min(len(items), shown)] {
-		names = append(names, fmt.Sprint(item))
-	}
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-shown)
-	}
-	return strings.Join(names, ", ")
 }

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-
+	"glowpod.dev/guard/internal/access"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -21,23 +20,21 @@ func (r *review) obstacleToBinding(ctx context.Context, state *project.State, cl
 			return "", err
 		}
 		if len(namespaces) == 0 {
-			return fmt.Sprintf("while all of its namespaces are being deleted that takes `update` on the project, which %q lacks", r.person.Username), nil
+			return fmt.Sprintf("while it has no namespace that takes `update` on the project, which %q lacks", r.person.Username), nil
 		}
-	case len(filled) < len(namespaces) && r.owns(state):
+	case len(filled) < len(namespaces) && r.isOwner(state):
 		namespaces = filled // an owner's own binding is on its way to the others
 	}
 	lacking, err := r.Access.CannotBind(ctx, r.person, clusterRole, namespaces)
 	if len(lacking) == 0 {
 		return "", err
 	}
-	return fmt.Sprintf("%q could not bind %q in %s", r.person.Username, clusterRole, List(lacking)), nil
+	return fmt.Sprintf("%q could not bind %q in %s", r.person.Username, clusterRole, project.List(lacking)), nil
 }
 
-func (r *review) owns(state *project.State) bool {
-	isOwner := func(kind, name string) bool {
-		member := state.Member(project.BindingName(state.Project, project.Subject{Kind: kind, Name: name}))
-		return member != nil && member.Role == project.Owner
-	}
-	return isOwner(rbacv1.UserKind, r.person.Username) ||
-		slices.ContainsFunc(r.person.Groups, func(group string) bool { return isOwner(rbacv1.GroupKind, group) })
+// isOwner counts a shared binding to `admin` too.
+func (r *review) isOwner(state *project.State) bool {
+	return state.OwnedBy(r.subjects()) || slices.ContainsFunc(state.SharedBindings(), func(shared *project.Member) bool {
+		return shared.RoleRef.Name == admin && access.Names(shared.Subjects, r.person)
+	})
 }

@@ -26,20 +26,32 @@ type Handler struct {
 func (h Handler) Handle(ctx context.Context, request admission.Request) admission.Response {
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
-	decision, err := h.Judge.Decide(ctx, &request.AdmissionRequest, h.Phase)
+	phase := h.Phase
+	if h.Judge.AuditOnly {
+		phase = Mutating // the object is still as it was sent
+	}
+	decision, err := h.Judge.Decide(ctx, &request.AdmissionRequest, phase)
 	if errors.Is(err, ErrMalformed) {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
 	if err != nil {
 		h.Audit.Admission(&request.AdmissionRequest, audit.Decision{Name: request.Name, Outcome: audit.Failed, Reason: err.Error()})
+		if h.Judge.AuditOnly && !claimsTrust(request.Object.Raw) {
+			return admission.Allowed("")
+		}
 		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("the guard could not decide, so try again: %w", err))
 	}
 
 	record := decision.Audit()
 	response := admission.Patched("", decision.Patch...).WithWarnings(decision.Warnings...)
-	if decision.Denied() {
+	switch {
+	case h.Judge.AuditOnly && h.Phase == Mutating:
+		return admission.Patched("", decision.Patch...) // validation sees the same object, and reports on it
+	case h.Judge.AuditOnly:
+		response = admission.Allowed("").WithWarnings(auditWarnings(decision)...)
+	case decision.Denied():
 		response = admission.Denied(record.Reason)
-	} else if h.Phase == Mutating && record.Outcome == audit.Allowed {
+	case h.Phase == Mutating && record.Outcome == audit.Allowed:
 		return response // nothing is decided until validation
 	}
 	h.Audit.Admission(&request.AdmissionRequest, record)

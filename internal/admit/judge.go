@@ -1,4 +1,4 @@
-// Package admit decides on writes to namespaces, bindings and policies. Each rule has its own file.
+// Package admit decides on writes to namespaces, bindings, policies and Projects. Each rule has its own file.
 package admit
 
 import (
@@ -13,10 +13,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
-	podsecurity "k8s.io/pod-security-admission/api"
 
+	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/access"
 	"glowpod.dev/guard/internal/project"
 	"glowpod.dev/guard/internal/store"
@@ -38,8 +39,8 @@ var ErrMalformed = errors.New("malformed review")
 type Judge struct {
 	Store  *store.Store
 	Access *access.Checker
-	// PodSecurity is the least level with which a namespace enters a project.
-	PodSecurity podsecurity.Level
+	// AuditOnly turns refusals and patches into warnings.
+	AuditOnly bool
 }
 
 // review is one pass over one request.
@@ -48,6 +49,8 @@ type review struct {
 	Decision
 	phase  Phase
 	person authenticationv1.UserInfo
+	// fieldManager is the one that the request names, if any.
+	fieldManager string
 	// uid and version identify the object as it is stored; a create has no version.
 	uid     types.UID
 	version string
@@ -62,10 +65,10 @@ func (j *Judge) Decide(ctx context.Context, request *admissionv1.AdmissionReques
 	}
 	r, err := j.review(ctx, request, phase)
 	if err == nil && r.reliedOn != nil {
-		if err = j.Store.Refresh(ctx, project.NamespacesRef(r.reliedOn.Project)); err != nil {
+		if err = j.Store.Refresh(ctx, project.OutlineRef(r.reliedOn.Project)); err != nil {
 			return nil, err
 		}
-		if !maps.Equal(r.reliedOn.Namespaces, j.Store.State(r.reliedOn.Project).Namespaces) {
+		if live := j.Store.State(r.reliedOn.Project); live.Settings != r.reliedOn.Settings || !maps.Equal(live.Namespaces, r.reliedOn.Namespaces) {
 			r, err = j.review(ctx, request, phase)
 		}
 	}
@@ -74,7 +77,13 @@ func (j *Judge) Decide(ctx context.Context, request *admissionv1.AdmissionReques
 
 func (j *Judge) review(ctx context.Context, request *admissionv1.AdmissionRequest, phase Phase) (*review, error) {
 	r := &review{Judge: j, phase: phase, person: request.UserInfo}
+	var options metav1.UpdateOptions // a create's has the same field
+	if json.Unmarshal(request.Options.Raw, &options) == nil {
+		r.fieldManager = options.FieldManager
+	}
 	switch request.Kind.Kind {
+	case "Project":
+		return r, decodeFor(ctx, r, request, r.environments)
 	case "Namespace":
 		return r, decodeFor(ctx, r, request, r.namespace)
 	case "RoleBinding", "ClusterRoleBinding":
@@ -87,7 +96,7 @@ func (j *Judge) review(ctx context.Context, request *admissionv1.AdmissionReques
 }
 
 type kind interface {
-	corev1.Namespace | rbacv1.RoleBinding | networkingv1.NetworkPolicy
+	corev1.Namespace | rbacv1.RoleBinding | networkingv1.NetworkPolicy | v1alpha1.Project
 }
 
 type pointerTo[T kind] interface {
@@ -128,6 +137,17 @@ func (r *review) namespaceIn(ctx context.Context, name, expected string) (*proje
 	}
 	err := r.Store.Refresh(ctx, project.NamespaceRef(name))
 	return r.Store.Namespace(name), err
+}
+
+func (r *review) creates() bool { return r.version == "" }
+
+// subjects lists what a member's binding could call the writer.
+func (r *review) subjects() []project.Subject {
+	subjects := []project.Subject{{Kind: rbacv1.UserKind, Name: r.person.Username}}
+	for _, group := range r.person.Groups {
+		subjects = append(subjects, project.Subject{Kind: rbacv1.GroupKind, Name: group})
+	}
+	return subjects
 }
 
 // affect records what the request means for a project, should it be allowed.

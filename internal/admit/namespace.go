@@ -3,7 +3,6 @@ package admit
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,8 +23,15 @@ func (r *review) namespace(ctx context.Context, old, object *corev1.Namespace) e
 		if before.Project == "" || !before.In(before.Project) {
 			return nil
 		}
-		r.affect(before.Project, project.NamespaceRef(old.Name), false, nil)
-		return r.handOver(ctx, before)
+		deleted := old.DeepCopy()
+		deleted.DeletionTimestamp = new(metav1.Now())
+		return r.depart(ctx, before, r.Store.Cluster.ReadNamespace(deleted))
+	}
+	// Tools such as `helm --create-namespace` count on AlreadyExists.
+	if old == nil && r.Store.Namespace(object.Name) != nil {
+		if existing, err := r.namespaceIn(ctx, object.Name, ""); err != nil || existing != nil && existing.DeletionTimestamp == nil {
+			return err
+		}
 	}
 	namespaceMarks.copy(&object.ObjectMeta, before.ObjectMeta)
 	if err := r.protected(ctx, old, object); err != nil {
@@ -34,8 +40,13 @@ func (r *review) namespace(ctx context.Context, old, object *corev1.Namespace) e
 	if name := object.Labels[project.Label]; name != before.Labels[project.Label] {
 		r.refuse(checkProjectName(name)...)
 	}
-	if r.Denied() {
-		return nil
+	var consented bool
+	var err error
+	if old == nil && !r.Denied() {
+		consented, err = r.place(ctx, object)
+	}
+	if err != nil || r.Denied() {
+		return err
 	}
 
 	to := r.Store.Cluster.ReadNamespace(object).Project
@@ -43,10 +54,10 @@ func (r *review) namespace(ctx context.Context, old, object *corev1.Namespace) e
 	if err := r.podSecurity(ctx, before, object, to); err != nil || to == before.Project {
 		return err
 	}
-	markMove(object, before, to, r.person.Username)
+	before.MarkMove(object, to, r.person.Username)
 	after := r.Store.Cluster.ReadNamespace(object)
 	if to != "" {
-		if err := r.enter(ctx, after, old == nil); err != nil {
+		if err := r.enter(ctx, after, consented); err != nil {
 			return err
 		}
 	}
@@ -54,20 +65,4 @@ func (r *review) namespace(ctx context.Context, old, object *corev1.Namespace) e
 		return r.leave(ctx, before, after)
 	}
 	return nil
-}
-
-// markMove leaves the syncer a record that survives a crash: what to fill, what to clear, and for whom.
-func markMove(object *corev1.Namespace, before *project.Namespace, to, user string) {
-	namespaceMarks.copy(&object.ObjectMeta, metav1.ObjectMeta{})
-	metav1.SetMetaDataAnnotation(&object.ObjectMeta, project.MovedByAnnotation, user)
-	if to != "" {
-		metav1.SetMetaDataLabel(&object.ObjectMeta, project.FillingLabel, project.True)
-	}
-	left := before.LeftWithout(to)
-	if before.Project != "" {
-		left = append(left, before.Project)
-	}
-	if len(left) > 0 {
-		metav1.SetMetaDataAnnotation(&object.ObjectMeta, project.LeftAnnotation, strings.Join(left, ","))
-	}
 }

@@ -8,6 +8,8 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"glowpod.dev/guard/internal/project"
 )
 
 // marks are an object's labels and annotations, the only things that the guard patches.
@@ -48,9 +50,10 @@ func (k keys) differ(a, b metav1.ObjectMeta) bool {
 func (r *review) patchFrom(sent, wanted marks) {
 	labels, labelPatch := difference("/metadata/labels", sent.labels, wanted.labels)
 	annotations, annotationPatch := difference("/metadata/annotations", sent.annotations, wanted.annotations)
-	changed := List(slices.Concat(labels, annotations))
+	changed := project.List(slices.Concat(labels, annotations))
 	switch {
 	case changed == "" || r.Denied():
+		r.Patched = nil
 	case r.phase == Validating:
 		r.refuse(Managed.says("%q must have the guard's values for %s, which were changed after it had set them. "+
 			"Send the request again; if it is refused again, make the other mutating webhooks leave those alone.", r.Name, changed))
@@ -59,6 +62,9 @@ func (r *review) patchFrom(sent, wanted marks) {
 		if len(r.Patched) == 0 {
 			r.Patched = []Finding{Managed.says("Reset %s, which only the guard sets.", changed)}
 		}
+	}
+	if r.AuditOnly {
+		r.Patch = r.stripUnearned(sent.annotations, wanted.annotations)
 	}
 }
 

@@ -23,9 +23,14 @@ func hasMemberName(binding *rbacv1.RoleBinding) bool {
 	return strings.HasPrefix(binding.Name, project.MemberPrefix)
 }
 
-// otherBinding judges a binding that is no member's: a foreign one, or one with another name.
-func (r *review) otherBinding(ctx context.Context, old, binding *rbacv1.RoleBinding) error {
-	if old != nil || !strings.HasPrefix(binding.Name, project.Prefix) {
+// otherName judges the name of a binding that is no member's.
+func (r *review) otherName(ctx context.Context, binding *rbacv1.RoleBinding) error {
+	if binding.Namespace != "" && project.HasGuardName(binding.Name) && (r.creates() || binding.Labels[project.ManagedByLabel] == project.ManagedByGuard) {
+		r.refuse(BindingName.says("%s has a name that is kept for the guard's copies. To give the whole project a binding, label it %s=%s and %s",
+			describe(binding), project.ShareLabel, project.ShareWithProject, orRename))
+		return nil
+	}
+	if !r.creates() || !strings.HasPrefix(binding.Name, project.Prefix) {
 		return nil
 	}
 	reserved := false

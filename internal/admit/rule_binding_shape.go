@@ -1,7 +1,8 @@
 package admit
 
 // binding-shape looks at a member binding's subject, roleRef, labels and annotations. It accepts
-// them when they agree, and patches in the labels and annotations that are missing.
+// them when they agree, and patches in the labels and annotations that are missing. It accepts a
+// shared binding whose role is shareable.
 
 import (
 	"cmp"
@@ -27,7 +28,7 @@ func (r *review) completeShape(binding *rbacv1.RoleBinding) {
 
 func (r *review) notePatched(added []string) {
 	if len(added) > 0 {
-		r.Patched = append(r.Patched, BindingShape.says("Added %s.", List(added)))
+		r.Patched = append(r.Patched, BindingShape.says("Added %s.", project.List(added)))
 	}
 }
 
@@ -64,6 +65,14 @@ func checkShape(binding *rbacv1.RoleBinding, home string) (added []string, refus
 	disagree("label", binding.Labels, labels)
 	disagree("annotation", binding.Annotations, annotations)
 	return added, refusals
+}
+
+func (r *review) checkShareable(binding *rbacv1.RoleBinding) []Finding {
+	if r.Store.Cluster.Shares(binding.RoleRef) {
+		return nil
+	}
+	return []Finding{BindingShape.says("%s binds %s %q, and only the ClusterRoles %q can be shared. Bind one of those, remove the label %s, or add the role to the chart's shareableRoles.",
+		describe(binding), binding.RoleRef.Kind, binding.RoleRef.Name, r.Store.Cluster.ShareableRoles, project.ShareLabel)}
 }
 
 // addMissing also replaces another managed-by, because Helm puts its own on everything.

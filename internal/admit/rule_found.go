@@ -27,7 +27,7 @@ func (r *review) confirmedState(ctx context.Context, name string) (*project.Stat
 	// Someone who could join any project gains nothing that way.
 	lacking, err := r.Access.CannotBind(ctx, r.person, admin, []string{""})
 	if len(lacking) > 0 {
-		err = r.Store.Refresh(ctx, project.NamespacesRef(name))
+		err = r.Store.Refresh(ctx, project.OutlineRef(name))
 	}
 	return r.Store.State(name), err
 }

@@ -1,10 +1,12 @@
 package admit
 
-// join looks at who puts a namespace into a project. It accepts someone who could bind `admin` in
-// that namespace, unless it is new, and in every one of the project's.
+// join looks at who puts a namespace into a project. It accepts someone who could bind `admin`, and
+// each role that the project shares, in that namespace, unless it is new, and in every one of the project's.
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"glowpod.dev/guard/internal/project"
 )
@@ -18,45 +20,73 @@ func checkProjectName(name string) []Finding {
 	return []Finding{Join.says("%q cannot be a project's name. Set %s to at most 63 lower-case letters, digits and inner hyphens.", name, project.Label)}
 }
 
-func (r *review) enter(ctx context.Context, namespace *project.Namespace, isNew bool) error {
-	name := namespace.Project
+// enter judges a namespace's arrival. consented means that the project has claimed its name.
+func (r *review) enter(ctx context.Context, namespace *project.Namespace, consented bool) error {
+	name, ref := namespace.Project, project.NamespaceRef(namespace.Name)
 	r.Patched = append(r.Patched, Join.says("Marked the namespace as filling for project %q.", name))
-	if isNew {
-		r.affect(name, project.NamespaceRef(namespace.Name), false, nil)
-	} else {
-		r.affect(name, project.NamespaceRef(namespace.Name), false, func(state *project.State, request project.Request) []project.Write {
-			return state.FillJoin(namespace, request)
-		})
-		lacking, err := r.Access.CannotBind(ctx, r.person, admin, []string{namespace.Name})
+	if !consented {
+		if err := r.join(ctx, namespace.Name, name, r.creates()); err != nil {
+			return err
+		}
+	}
+	if r.Denied() || r.phase == Mutating {
+		return nil
+	}
+	if r.creates() {
+		r.affect(name, ref, false, nil)
+		return nil
+	}
+	r.affect(name, ref, false, func(state *project.State, request project.Request) []project.Write {
+		return state.FillJoin(namespace, request)
+	})
+	_, err := r.requireSettled(ctx, Join, name, func(state *project.State) project.Impact { return state.Arrival(namespace) })
+	state := r.Store.State(name)
+	for bindingName, bindings := range state.Bindings {
+		if binding := bindings[namespace.Name]; binding != nil && !binding.Managed && state.Member(bindingName) != nil {
+			r.warn("a member is left out: RoleBinding %q is not Glowpod's; delete it", bindingName)
+		}
+	}
+	return err
+}
+
+func (r *review) join(ctx context.Context, namespace, name string, isNew bool) error {
+	state, err := r.confirmedState(ctx, name)
+	if err != nil {
+		return err
+	}
+	roles := []string{admin}
+	for _, shared := range state.SharedBindings() {
+		if !slices.Contains(roles, shared.RoleRef.Name) {
+			roles = append(roles, shared.RoleRef.Name)
+		}
+	}
+	for _, role := range roles {
+		if isNew {
+			break
+		}
+		lacking, err := r.Access.CannotBind(ctx, r.person, role, []string{namespace})
 		if err != nil {
 			return err
 		}
 		if len(lacking) > 0 {
 			r.refuse(Join.says("Namespace %q would give the members of project %q access to it, and %q could not bind %q there. Ask an admin of the namespace.",
-				namespace.Name, name, r.person.Username, admin))
+				namespace, name, r.person.Username, role))
+			break
 		}
-	}
-
-	state, err := r.confirmedState(ctx, name)
-	if err != nil {
-		return err
 	}
 	if !state.Exists() {
 		return r.found(ctx, state)
 	}
-	obstacle, err := r.obstacleToBinding(ctx, state, admin)
-	if obstacle != "" {
-		r.reliedOn = state
-		r.refuse(Join.says("Namespace %q would be let into the network of project %q, and %s. Ask an owner of the project to add it.", namespace.Name, name, obstacle))
-	}
-	if err != nil || r.Denied() || isNew || r.phase == Mutating {
-		return err
-	}
-	for name, bindings := range state.Bindings {
-		if binding := bindings[namespace.Name]; binding != nil && !binding.Managed && state.Member(name) != nil {
-			r.warn("a member is left out: RoleBinding %q is not Glowpod's; delete it", name)
+	for _, role := range roles {
+		obstacle, err := r.obstacleToBinding(ctx, state, role)
+		if obstacle != "" {
+			r.reliedOn = state
+			r.refuse(Join.says("Namespace %q would be let into the network of project %q, and %s. Ask an owner of the project to add it.",
+				cmp.Or(namespace, "(generated)"), name, obstacle))
+		}
+		if obstacle != "" || err != nil {
+			return err
 		}
 	}
-	_, err = r.requireSettled(ctx, Join, name, func(state *project.State) project.Impact { return state.Arrival(namespace) })
-	return err
+	return nil
 }

@@ -1,7 +1,7 @@
 package admit
 
-// managed looks at writes to the guard's policies in a project's namespace. It accepts those that
-// change nothing of the guard's, and others from someone with `update` on the project.
+// managed looks at writes to the guard's policies. It accepts those that change nothing of the
+// guard's, and others from someone with `update` on the project.
 
 import (
 	"cmp"
@@ -23,8 +23,15 @@ func (r *review) managed(ctx context.Context, old, object *networkingv1.NetworkP
 		return nil
 	}
 	namespace, err := r.namespaceIn(ctx, policy.Namespace, "")
-	if err != nil || namespace == nil || namespace.Project == "" {
+	if err != nil || namespace == nil {
 		return err
+	}
+	if namespace.Project == "" {
+		if object == nil || object.Labels[project.ManagedByLabel] != project.ManagedByGuard {
+			return nil
+		}
+		return r.requireUpdate(ctx, "", Managed.says("NetworkPolicy %q is labelled as the guard's, and namespace %q is in no project. Remove the label %s.",
+			policy.Name, policy.Namespace, project.ManagedByLabel))
 	}
 	if r.Project = namespace.Project; object == nil && namespace.DeletionTimestamp != nil {
 		return nil
@@ -39,5 +46,5 @@ func changesPolicy(old, object *networkingv1.NetworkPolicy) bool {
 	return old == nil || object == nil || policyMarks.differ(old.ObjectMeta, object.ObjectMeta) ||
 		!equality.Semantic.DeepEqual(old.Spec, object.Spec) ||
 		// With an owner, the garbage collector would do the deleting.
-		!equality.Semantic.DeepEqual(old.OwnerReferences, object.OwnerReferences)
+		gainsOwner(old.ObjectMeta, object.ObjectMeta)
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podsecurity "k8s.io/pod-security-admission/api"
 
 	"glowpod.dev/guard/internal/project"
@@ -21,12 +20,12 @@ func (r *review) podSecurity(ctx context.Context, before *project.Namespace, obj
 	}
 	floor := enforced(before.Labels)
 	if to != before.Project {
-		if _, has := object.Labels[podsecurity.EnforceLevelLabel]; !has {
-			metav1.SetMetaDataLabel(&object.ObjectMeta, podsecurity.EnforceLevelLabel, string(r.PodSecurity))
-			r.Patched = append(r.Patched, PodSecurity.says("Added %s=%s.", podsecurity.EnforceLevelLabel, r.PodSecurity))
+		least := r.Store.Cluster.PodSecurity
+		if r.Store.Cluster.DefaultPodSecurity(object) {
+			r.Patched = append(r.Patched, PodSecurity.says("Added %s=%s.", podsecurity.EnforceLevelLabel, least))
 		}
-		if podsecurity.CompareLevels(floor.Level, r.PodSecurity) < 0 {
-			floor.Level = r.PodSecurity
+		if podsecurity.CompareLevels(floor.Level, least) < 0 {
+			floor.Level = least
 		}
 	}
 	fix := shortfall(enforced(object.Labels), floor)

@@ -17,16 +17,16 @@ func (r *review) protected(ctx context.Context, old, object *corev1.Namespace) e
 	}
 	if name := object.Labels[project.Label]; name != "" && (old == nil || old.Labels[project.Label] != name) {
 		r.Project = name
-		r.refuse(Protected.says("Namespace %q belongs to the platform, and cannot be in project %q. Use another namespace.", object.Name, name))
+		r.refuse(cannotJoin(object.Name, name))
 	}
 	if old != nil {
 		return nil
 	}
-	// Tools such as `helm --create-namespace` count on AlreadyExists.
-	if existing, err := r.namespaceIn(ctx, object.Name, ""); err != nil || existing.In("") {
-		return err
-	}
 	return r.requireUpdate(ctx, "", Protected.says(
-		"Namespace %q has a name that projects trust, and %q lacks `update` on all projects.guard.glowpod.dev to create it. Choose another name, or ask a platform admin.",
+		"Namespace %q has a name that is kept for the platform, and %q lacks `update` on all projects.guard.glowpod.dev to create it. Choose another name, or ask a platform admin.",
 		object.Name, r.person.Username))
+}
+
+func cannotJoin(namespace, name string) Finding {
+	return Protected.says("Namespace %q belongs to the platform, and cannot be in project %q. Use another namespace.", namespace, name)
 }

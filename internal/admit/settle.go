@@ -39,7 +39,7 @@ func (r *review) requireSettled(ctx context.Context, rule Rule, name string, ass
 	impact, err := r.awaitSettled(ctx, name, assess)
 	if len(impact.Unsettled) > 0 {
 		r.refuse(rule.says("Namespace %q must wait: a change to the access of %s has not reached all of project %q, and would be lost. "+
-			"Try again; if it persists, the guard's log names the namespace that refuses its writes.", r.Name, List(impact.Unsettled), name))
+			"Try again; if it persists, the guard's log names the namespace that refuses its writes.", r.Name, project.List(impact.Unsettled), name))
 	}
 	return impact, err
 }

@@ -2,8 +2,11 @@
 package audit
 
 import (
+	"strings"
+
 	"go.uber.org/zap"
 	admissionv1 "k8s.io/api/admission/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"glowpod.dev/guard/internal/project"
 )
@@ -11,7 +14,7 @@ import (
 // Outcome is what became of a request.
 type Outcome string
 
-// Failed means that no decision could be made, so the API server applied the failure policy.
+// Failed means that no decision could be made, which the sender gets as an error.
 const (
 	Allowed Outcome = "allowed"
 	Patched Outcome = "patched"
@@ -60,22 +63,39 @@ func (l Log) Admission(request *admissionv1.AdmissionRequest, d Decision) {
 	)
 }
 
-// Write records a change to a binding or a policy that has been made.
-func (l Log) Write(w project.Write) {
+// Write records a change that has been made.
+func (l Log) Write(w project.Write) { l.write("changed ", w) }
+
+// Withheld records a change that audit mode did not make.
+func (l Log) Withheld(w project.Write) { l.write("would change ", w) }
+
+func (l Log) write(verb string, w project.Write) {
 	by, name, namespace := zap.String("by", w.By), zap.String("project", w.Project), zap.String("namespace", w.Ref.Namespace)
 	change := zap.String("change", string(w.Change))
-	switch w.Ref.Kind {
-	case project.KindBinding:
-		subject := zap.String("subject", w.Subject.Kind+":"+w.Subject.Name)
-		l.Logger.Info("changed access", by, name, namespace, subject, zap.String("role", string(w.Role)), change)
-	case project.KindPolicy:
-		l.Logger.Info("changed policy", by, name, namespace, zap.String("name", w.Ref.Name), change)
+	switch {
+	case w.Ref.Kind == project.KindBinding:
+		l.Logger.Info(verb+"access", by, name, namespace, zap.String("name", w.Ref.Name),
+			zap.String("subject", describe(w.Subjects)), zap.String("role", string(w.Role)), change)
+	case w.Ref.Kind == project.KindPolicy:
+		l.Logger.Info(verb+"policy", by, name, namespace, zap.String("name", w.Ref.Name), change)
+	case w.Change != project.Unmarked:
+		l.Logger.Info(verb+"namespace", by, name, namespace, change)
 	}
+}
+
+func describe(subjects []rbacv1.Subject) string {
+	described := make([]string, len(subjects))
+	for i, subject := range subjects {
+		if described[i] = subject.Kind + ":" + subject.Name; subject.Namespace != "" {
+			described[i] = subject.Kind + ":" + subject.Namespace + "/" + subject.Name
+		}
+	}
+	return strings.Join(described, ",")
 }
 
 // Grant records a grant that a person's own request made or revoked.
 func (l Log) Grant(request project.Request, grant *project.Binding, change project.Change) {
 	l.Write(project.Write{
-		Ref: grant.Ref(), Change: change, Project: grant.Project, Subject: grant.Subject, Role: grant.Role, By: request.User,
+		Ref: grant.Ref(), Change: change, Project: grant.Project, Subjects: grant.Subjects, Role: grant.Role, By: request.User,
 	})
 }

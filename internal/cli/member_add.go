@@ -24,8 +24,9 @@ type memberAdd struct {
 	printing   *genericclioptions.PrintFlags
 	streams    genericiooptions.IOStreams
 
-	project, user, group, role, clusterRole, dryRun string
-	cluster                                         bool
+	users, groups                      []string
+	project, role, clusterRole, dryRun string
+	cluster                            bool
 }
 
 func newMemberAdd(connection *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
@@ -43,11 +44,12 @@ func newMemberAdd(connection *genericclioptions.ConfigFlags, streams genericioop
 	flags := command.Flags()
 	flags.StringVar(&m.project, "project", "", "the project to join")
 	flags.BoolVar(&m.cluster, "cluster", false, "join the whole cluster")
-	flags.StringVar(&m.user, "user", "", "the user to add, as Kubernetes sees them")
-	flags.StringVar(&m.group, "group", "", "the group to add, as Kubernetes sees it")
+	flags.StringArrayVar(&m.users, "user", nil, "the user to add, as Kubernetes sees them")
+	flags.StringArrayVar(&m.groups, "group", nil, "the group to add, as Kubernetes sees it")
 	flags.StringVar(&m.role, "role", "", "owner, member or read-only; with --cluster: owner, read-only or custom")
 	flags.StringVar(&m.clusterRole, "cluster-role", "", "the ClusterRole for --cluster --role custom")
 	flags.StringVar(&m.dryRun, "dry-run", "none", "none, server or client")
+	flags.Lookup("dry-run").NoOptDefVal = "client"
 	m.printing.AddFlags(command)
 	for _, pair := range [][]string{{"project", "cluster"}, {"user", "group"}} {
 		command.MarkFlagsOneRequired(pair...)
@@ -58,10 +60,14 @@ func newMemberAdd(connection *genericclioptions.ConfigFlags, streams genericioop
 }
 
 func (m *memberAdd) run(ctx context.Context) error {
-	subject := project.Subject{Kind: rbacv1.UserKind, Name: m.user}
-	if m.group != "" {
-		subject = project.Subject{Kind: rbacv1.GroupKind, Name: m.group}
+	kind, names := rbacv1.UserKind, m.users
+	if len(m.groups) > 0 {
+		kind, names = rbacv1.GroupKind, m.groups
 	}
+	if len(names) != 1 {
+		return fmt.Errorf("a member is one user or group, so run this once for each of %q", names)
+	}
+	subject := project.Subject{Kind: kind, Name: names[0]}
 	if err := subject.Validate(); err != nil {
 		return err
 	}
@@ -81,7 +87,7 @@ func (m *memberAdd) run(ctx context.Context) error {
 	}
 	binding, err := add(ctx, subject, project.Role(m.role))
 	if apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("%s already has a binding here; to change their role, delete their grant first: %w", subject, err)
+		return fmt.Errorf("%s is a member already; to change their role, remove them first: %w", subject, err)
 	} else if err != nil {
 		return err
 	}

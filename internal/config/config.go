@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -18,9 +19,26 @@ type Config struct {
 	Namespace           string           `json:"namespace"`
 	ServiceAccount      string           `json:"serviceAccount"`
 	ProtectedNamespaces []string         `json:"protectedNamespaces"`
+	Mode                Mode             `json:"mode"`
+	ShareableRoles      []string         `json:"shareableRoles"`
+	SelfService         SelfService      `json:"selfService"`
 	Fill                Fill             `json:"fill"`
 	PodSecurity         PodSecurity      `json:"podSecurity"`
 	Network             network.Settings `json:"network"`
+}
+
+// Mode is whether the guard acts, or only says what it would do.
+type Mode string
+
+// In Audit mode refusals and patches become warnings, and the guard's writes become log lines.
+const (
+	Enforce Mode = "enforce"
+	Audit   Mode = "audit"
+)
+
+// SelfService configures who may create namespaces in the projects that they own.
+type SelfService struct {
+	Groups []string `json:"groups"`
 }
 
 // Fill configures writing during admission.
@@ -33,14 +51,16 @@ type PodSecurity struct {
 	Enforce podsecurity.Level `json:"enforce"`
 }
 
-// Load reads a file strictly, and reports all of its invalid values together.
-func Load(path string) (*Config, error) {
+// Load reads a file strictly, and reports all of its invalid values together. A mode that is not
+// empty replaces the file's.
+func Load(path string, mode Mode) (*Config, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading --config: %w", err)
 	}
 	var config Config
 	if err = yaml.UnmarshalStrict(text, &config); err == nil {
+		config.Mode = cmp.Or(mode, config.Mode)
 		err = config.validate().ToAggregate()
 	}
 	if err != nil {
@@ -56,6 +76,14 @@ func (c *Config) validate() field.ErrorList {
 	}
 	if c.ServiceAccount == "" {
 		errs = append(errs, field.Required(field.NewPath("serviceAccount"), "the account that the guard runs as"))
+	}
+	if c.Mode != Enforce && c.Mode != Audit {
+		errs = append(errs, field.NotSupported(field.NewPath("mode"), c.Mode, []Mode{Enforce, Audit}))
+	}
+	for i, role := range c.ShareableRoles {
+		if role == "" || role == "*" || role == "cluster-admin" {
+			errs = append(errs, field.Invalid(field.NewPath("shareableRoles").Index(i), role, "must name one ClusterRole other than cluster-admin, as the guard may bind it anywhere"))
+		}
 	}
 	if !c.PodSecurity.Enforce.Valid() {
 		levels := []podsecurity.Level{podsecurity.LevelPrivileged, podsecurity.LevelBaseline, podsecurity.LevelRestricted}

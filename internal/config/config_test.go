@@ -11,6 +11,8 @@ import (
 
 const clean = `namespace: glowpod-system
 serviceAccount: glowpod-guard
+mode: enforce
+shareableRoles: [view]
 podSecurity:
   enforce: baseline
 network:
@@ -24,7 +26,7 @@ func load(t *testing.T, text string) (*Config, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "config.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return Load(path)
+	return Load(path, "")
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -40,6 +42,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestEachBadValueIsNamed(t *testing.T) {
 	for _, test := range []struct{ good, bad, want string }{
+		{"mode: enforce", "mode: warn", `mode: Unsupported value: "warn"`},
+		{"[view]", "[view, cluster-admin]", `shareableRoles[1]: Invalid value: "cluster-admin"`},
 		{"enforce:", "enfroce:", `unknown field "enfroce"`},
 		{"baseline", "strict", `podSecurity.enforce: Unsupported value: "strict": supported values: "privileged", "baseline", "restricted"`},
 		{"[keda]", "[Keda]", `network.platformNamespaces[0]: Invalid value: "Keda"`},

@@ -1,47 +1,30 @@
 package project
 
 import (
-	"maps"
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
-// Stamp records that a grant passed the grant rule. Only a stamped grant spreads.
-type Stamp struct {
-	User    string    `json:"user"`
-	Project string    `json:"project"`
-	Cluster types.UID `json:"cluster"`
-}
-
-func (s Stamp) String() string { return encode(s) }
-
-// Origin tells where a copy's grant is. When that grant has vanished, it is how a deleted
-// namespace is told from a revocation. A restored copy names the cluster only.
-type Origin struct {
-	Cluster   types.UID `json:"cluster"`
-	Namespace string    `json:"namespace,omitempty"`
-	UID       types.UID `json:"uid,omitempty"`
-	Tracked   bool      `json:"tracked,omitempty"`
-}
-
-func (o Origin) String() string { return encode(o) }
-
-// Binding is a RoleBinding with a member binding's name, as the guard reads it.
+// Binding is a RoleBinding as the guard reads it.
 type Binding struct {
 	*rbacv1.RoleBinding
+	// Project is empty for an unstamped shared binding, and for a foreign one with a name of the guard's.
 	Project string
+	// Shared is true of everything but a member's binding: a shared one, its copies, and the owners' binding.
+	Shared bool
+	// Subject is the member, or the shared binding itself. Role is then its ClusterRole.
 	Subject Subject
 	Role    Role
 	// Managed is false for a foreign binding, of which nothing else is read.
 	Managed bool
-	// Valid means that the name, the one subject and the role fit the format.
+	// Valid means that the name, the subjects and the role fit the format.
 	Valid bool
 	Copy  bool
-	// Tracked means that Argo CD, Flux or Helm has marked the binding as its own.
+	// Tracked means that a grant goes with its namespace: it is shared, or Argo CD, Flux or Helm has marked it.
 	Tracked bool
 	// Stamp and Origin are nil unless they were made in this cluster.
 	Stamp  *Stamp
@@ -59,34 +42,65 @@ var (
 	}
 )
 
-// ReadBinding interprets a RoleBinding. Its Project is empty if the name is not a member binding's.
+// IsShared reports whether the binding asks to be copied to its project's other namespaces.
+func IsShared(object *rbacv1.RoleBinding) bool {
+	return object.Labels[ShareLabel] == ShareWithProject && object.Namespace != "" &&
+		!strings.HasPrefix(object.Name, MemberPrefix) && !HasGuardName(object.Name)
+}
+
+// Concerns reports whether the binding can bear on any project.
+func Concerns(object *rbacv1.RoleBinding) bool {
+	return OfBindingName(object.Name) != "" || HasGuardName(object.Name) || IsShared(object)
+}
+
+// ReadBinding interprets a RoleBinding. One that concerns no project reads as foreign.
 func (c *Cluster) ReadBinding(object *rbacv1.RoleBinding) *Binding {
-	b := &Binding{RoleBinding: object, Project: OfBindingName(object.Name)}
-	if b.Managed = b.Project != "" && object.Labels[ManagedByLabel] == ManagedByGlowpod; !b.Managed {
-		return b
+	b := &Binding{RoleBinding: object}
+	switch managedBy := object.Labels[ManagedByLabel]; {
+	case IsShared(object):
+		b.Managed, b.Shared, b.Tracked = true, true, true
+		b.Subject, b.Role = Subject{Kind: "RoleBinding", Name: object.Namespace + "/" + object.Name}, Role(object.RoleRef.Name)
+		b.Valid = len(object.Subjects) > 0 && c.Shares(object.RoleRef)
+		if b.Stamp = c.readStamp(object); b.Stamp != nil {
+			b.Project = b.Stamp.Project
+		}
+	case HasGuardName(object.Name) && managedBy == ManagedByGuard:
+		b.Managed, b.Shared, b.Copy, b.Project = true, true, true, object.Labels[Label]
+		b.Role, b.Valid = Role(object.RoleRef.Name), len(object.Subjects) > 0
+	default:
+		if b.Project = OfBindingName(object.Name); b.Project != "" && managedBy == ManagedByGlowpod {
+			c.readMember(b)
+		}
 	}
-	subject, err := SubjectOf(object.Subjects)
-	b.Subject, b.Role = subject, RoleOf(object.RoleRef)
-	b.Valid = err == nil && b.Role != "" && object.Name == BindingName(b.Project, subject)
-	b.Tracked = hasAny(object.Annotations, trackingAnnotations) || hasAny(object.Labels, trackingLabels)
-	if b.Copy = object.Labels[CopyLabel] == True; b.Copy {
-		b.Doubt = decode[Doubt](object.Annotations[DoubtAnnotation])
+	if b.Copy {
+		b.Doubt = ReadDoubt(object.Annotations)
 		if origin := decode[Origin](object.Annotations[OriginAnnotation]); origin != nil && origin.Cluster == c.ID {
 			b.Origin = origin
 		}
-	} else if stamp := decode[Stamp](object.Annotations[StampAnnotation]); stamp != nil && *stamp == c.Stamp(stamp.User, b.Project) {
-		b.Stamp = stamp
 	}
 	return b
 }
 
-func hasAny(values map[string]string, keys []string) bool {
-	return slices.ContainsFunc(keys, func(key string) bool { return values[key] != "" })
+func (c *Cluster) readMember(b *Binding) {
+	subject, err := SubjectOf(b.Subjects)
+	b.Managed, b.Subject, b.Role = true, subject, RoleOf(b.RoleRef)
+	b.Valid = err == nil && b.Role != "" && b.Name == BindingName(b.Project, subject)
+	b.Tracked = hasAny(b.Annotations, trackingAnnotations) || hasAny(b.Labels, trackingLabels)
+	b.Copy = b.Labels[CopyLabel] == True
+	if stamp := c.readStamp(b.RoleBinding); !b.Copy && stamp != nil && stamp.Project == b.Project {
+		b.Stamp = stamp
+	}
 }
 
-// Stamp returns the stamp for a grant that this user made.
-func (c *Cluster) Stamp(user, project string) Stamp {
-	return Stamp{User: user, Project: project, Cluster: c.ID}
+func (c *Cluster) readStamp(object *rbacv1.RoleBinding) *Stamp {
+	if stamp := decode[Stamp](object.Annotations[StampAnnotation]); stamp != nil && stamp.Cluster == c.ID {
+		return stamp
+	}
+	return nil
+}
+
+func hasAny(values map[string]string, keys []string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return values[key] != "" })
 }
 
 // Ref names the binding.
@@ -95,39 +109,26 @@ func (b *Binding) Ref() Ref { return BindingRef(b.Namespace, b.Name) }
 // Standing reports whether the binding exists, is valid, and is not being deleted.
 func (b *Binding) Standing() bool { return b != nil && b.Valid && b.DeletionTimestamp == nil }
 
-// IsGrant reports whether the binding makes its subject a member, given that its namespace is in the project.
+// IsGrant reports whether the binding spreads, given that its namespace is in the project.
 func (b *Binding) IsGrant() bool { return b.Standing() && b.Stamp != nil }
 
-// Format returns the labels and annotations of a member's binding; of a cluster member's if project is empty.
-func Format(project string, subject Subject, role Role) (labels, annotations map[string]string) {
-	labels = map[string]string{ManagedByLabel: ManagedByGlowpod, RoleLabel: string(role)}
-	if project != "" {
-		labels[Label] = project
+// Source names the grant that a copy was made from.
+func (b *Binding) Source(origin *Origin) Ref {
+	_, name, _ := strings.Cut(b.Annotations[SourceAnnotation], "/")
+	if !b.Shared {
+		name = b.Name
 	}
-	return labels, map[string]string{SubjectKindAnnotation: subject.Kind, SubjectNameAnnotation: subject.Name}
+	return BindingRef(origin.Namespace, name)
 }
 
-// NewBinding returns a project member's binding for one namespace, with none of the guard's marks.
-func NewBinding(project, namespace string, subject Subject, role Role) *rbacv1.RoleBinding {
-	labels, annotations := Format(project, subject, role)
-	return &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: BindingName(project, subject), Labels: labels, Annotations: annotations},
-		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: subject.Kind, Name: subject.Name}},
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role.ClusterRole()},
+// qualifiedSubjects spells out each service account's namespace. Left empty, a copy would name the
+// account of that name in its own namespace, which is someone else.
+func (b *Binding) qualifiedSubjects() []rbacv1.Subject {
+	subjects := slices.Clone(b.Subjects)
+	for i, subject := range subjects {
+		if subject.Kind == rbacv1.ServiceAccountKind {
+			subjects[i].Namespace = cmp.Or(subject.Namespace, b.Namespace)
+		}
 	}
-}
-
-// NewClusterBinding returns a cluster member's binding.
-func NewClusterBinding(subject Subject, role Role, clusterRole string) *rbacv1.ClusterRoleBinding {
-	b := NewBinding("", "", subject, role)
-	b.RoleRef.Name = clusterRole
-	return &rbacv1.ClusterRoleBinding{ObjectMeta: b.ObjectMeta, Subjects: b.Subjects, RoleRef: b.RoleRef}
-}
-
-// overlay returns base with the entries of top, so that what others have added stays.
-func overlay(base, top map[string]string) map[string]string {
-	merged := make(map[string]string, len(base)+len(top))
-	maps.Copy(merged, base)
-	maps.Copy(merged, top)
-	return merged
+	return subjects
 }

@@ -38,17 +38,22 @@ type Request struct {
 	Removes bool
 }
 
+// Explains reports whether a change to this object, seen at this time, is the request's doing.
+func (r Request) Explains(object types.UID, seen time.Time) bool {
+	return r.User != "" && r.UID == object && seen.Before(r.Until)
+}
+
 // InDoubt reports whether the request may still commit, as far as this state shows.
 func (s *State) InDoubt(d *Doubt) bool {
 	// The upper bound allows for clocks that differ, and for no mark that holds for ever.
 	if d == nil || !s.Now.Before(d.Until) || d.Until.Sub(s.Now) > 2*DoubtWindow {
 		return false
 	}
-	version, exists := s.version(d.Object)
-	if !exists {
+	object := s.object(d.Object)
+	if object == nil {
 		return s.Removals[d.Object].UID != d.UID
 	}
-	return d.Version != "" && !Newer(version, d.Version)
+	return d.Version != "" && !Newer(object.GetResourceVersion(), d.Version)
 }
 
 // Doubted lists the objects whose requests may have committed without this state showing it yet.

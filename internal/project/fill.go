@@ -14,20 +14,26 @@ func (s *State) FillJoin(joined *Namespace, request Request) []Write {
 	return s.fill(s.WithNamespace(joined), plan, request, func(w Write) bool { return w.Change != Removed })
 }
 
-// FillLeave returns the writes that take the copies out of a leaving namespace.
-func (s *State) FillLeave(left *Namespace, request Request) []Write {
-	plan := func(s *State) []Write { return s.PlanNamespace(left.Name) }
-	return s.fill(s.WithNamespace(left), plan, request, func(w Write) bool {
+// FillDeparture returns the writes that take the copies out of a departing namespace, and that
+// remove elsewhere the copies of the grants which go with it.
+func (s *State) FillDeparture(departed *Namespace, request Request) []Write {
+	plan := func(s *State) []Write { return s.plan(s.bindingNames(), s.allNamespaces()) }
+	return s.fill(s.WithNamespace(departed), plan, request, func(w Write) bool {
 		member := s.Member(w.Ref.Name)
-		handingOver := member != nil && member.Heir != nil // the copy may be all that is left of them
-		return w.Change == Removed && !handingOver
+		if member != nil && member.Heir != nil {
+			return false // the copy may be all that is left of them
+		}
+		if w.Ref.Namespace == departed.Name {
+			return w.Change == Removed
+		}
+		return w.Change != Added && member != nil && slices.Contains(member.GrantedIn(), departed.Name)
 	})
 }
 
 // FillBinding returns the writes that spread a grant, or that revoke one. after is nil for a delete.
 func (s *State) FillBinding(after *Binding, request Request) []Write {
 	ref := request.Object
-	plan := func(s *State) []Write { return s.PlanMember(ref.Name) }
+	plan := func(s *State) []Write { return append(s.PlanMember(CopyName(ref)), s.PlanMember(s.ownersName())...) }
 	return s.fill(s.WithBinding(ref, after), plan, request, func(w Write) bool {
 		// A delete restores nothing, as it may be one step of a removal.
 		return w.Ref != ref && s.Has(w.Ref.Namespace) && (w.Change != Added || !request.Removes)
@@ -46,7 +52,7 @@ func (s *State) fill(after *State, plan func(*State) []Write, request Request, w
 		}
 	}
 	writes := slices.DeleteFunc(plan(after.without(doomed)), func(w Write) bool {
-		return w.Change == Relinked || w.Change == Promoted || !s.reversible(w) ||
+		return w.Change == Relinked || w.Change == Promoted || w.Change == Settled || !s.reversible(w) ||
 			(w.Ref.Kind == KindPolicy && w.Change == Removed) || !wanted(w)
 	})
 	for i := range writes {
@@ -64,7 +70,7 @@ func (s *State) fill(after *State, plan func(*State) []Write, request Request, w
 
 // reversible reports whether the write concerns only what the guard could write again.
 func (s *State) reversible(w Write) bool {
-	binding := s.Bindings[w.Ref.Name][w.Ref.Namespace]
+	binding := s.binding(w.Ref)
 	return w.Ref.Kind == KindPolicy || (w.Ref.Kind == KindBinding && (binding == nil || binding.Copy))
 }
 

@@ -18,9 +18,9 @@ type Impact struct {
 func (s *State) Departure(namespace string) Impact {
 	after := s.WithoutNamespace(namespace)
 	impact := Impact{Unsettled: after.membersNotIn(s)}
-	for _, member := range s.Members() {
+	for _, member := range s.holders() {
 		switch staying := after.Member(member.BindingName); {
-		case staying != nil && staying.Heir != nil && staying.Role != member.Role && s.copyIsComing(member, namespace):
+		case staying != nil && staying.Heir != nil && s.isOutOfDate(staying.Heir):
 			impact.Unsettled = append(impact.Unsettled, member.Subject)
 		case staying != nil:
 			impact.Staying = append(impact.Staying, member.Subject)
@@ -34,7 +34,7 @@ func (s *State) Departure(namespace string) Impact {
 		}
 	}
 	if len(impact.Lost) > 0 {
-		impact.Confirm = append(impact.Confirm, NamespacesRef(s.Project))
+		impact.Confirm = append(impact.Confirm, OutlineRef(s.Project))
 	}
 	return impact
 }
@@ -44,7 +44,7 @@ func (s *State) Departure(namespace string) Impact {
 func (s *State) Arrival(joined *Namespace) Impact {
 	after := s.WithNamespace(joined)
 	impact := Impact{Unsettled: s.membersNotIn(after)}
-	for _, member := range after.Members() {
+	for _, member := range after.holders() {
 		before := s.Member(member.BindingName)
 		if before == nil || before.Role != member.Role || len(before.Grants) != len(member.Grants) {
 			impact.Unsettled = append(impact.Unsettled, member.Subject)
@@ -58,7 +58,7 @@ func (s *State) Arrival(joined *Namespace) Impact {
 func (s *State) Revocation(grant Ref) Impact {
 	after := s.WithBinding(grant, nil)
 	after.revoked = ""
-	if member := after.Member(grant.Name); member != nil && member.Heir != nil {
+	if member := after.Member(CopyName(grant)); member != nil && member.Heir != nil {
 		return Impact{Unsettled: []Subject{member.Subject}}
 	}
 	return Impact{}
@@ -66,7 +66,7 @@ func (s *State) Revocation(grant Ref) Impact {
 
 func (s *State) membersNotIn(other *State) []Subject {
 	var subjects []Subject
-	for _, member := range s.Members() {
+	for _, member := range s.holders() {
 		if other.Member(member.BindingName) == nil {
 			subjects = append(subjects, member.Subject)
 		}
@@ -77,5 +77,12 @@ func (s *State) membersNotIn(other *State) []Subject {
 func (s *State) copyIsComing(member *Member, from string) bool {
 	return !member.sources()[0].Tracked && slices.ContainsFunc(s.PlanMember(member.BindingName), func(w Write) bool {
 		return w.Ref.Namespace != from && s.Has(w.Ref.Namespace)
+	})
+}
+
+// isOutOfDate reports whether a copy still has the role or the origin of an earlier grant.
+func (s *State) isOutOfDate(b *Binding) bool {
+	return slices.ContainsFunc(s.PlanMember(b.Name), func(w Write) bool {
+		return w.Ref == b.Ref() && (w.Change == RoleChanged || w.Change == Relinked)
 	})
 }

@@ -2,16 +2,22 @@ package project
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 )
 
-// Member is someone whom a grant names.
+// Member is what one name of binding stands for in every namespace: someone whom a grant names, a
+// shared binding, or under self-service the owners together.
 type Member struct {
 	BindingName string
 	Subject     Subject
 	// Role is the one that copies take: the weakest among the grants.
 	Role Role
+	// Subjects and RoleRef are what each copy binds.
+	Subjects []rbacv1.Subject
+	RoleRef  rbacv1.RoleRef
 	// Grants are sorted weakest first. There are none while Heir is set.
 	Grants []*Binding
 	// Heir is the copy that takes over from a grant whose namespace has departed.
@@ -20,10 +26,28 @@ type Member struct {
 	bequest *Origin
 }
 
-// Members lists the project's members, sorted by subject.
-func (s *State) Members() []*Member {
+// Members lists the people and groups that are members, sorted.
+func (s *State) Members() []*Member { return s.named(MemberPrefix) }
+
+// SharedBindings lists those that spread, sorted.
+func (s *State) SharedBindings() []*Member { return s.named(SharedPrefix) }
+
+// OwnedBy reports whether any of the subjects is an owner.
+func (s *State) OwnedBy(subjects []Subject) bool {
+	return slices.ContainsFunc(subjects, func(subject Subject) bool {
+		member := s.Member(BindingName(s.Project, subject))
+		return member != nil && member.Role == Owner
+	})
+}
+
+func (s *State) holders() []*Member { return append(s.Members(), s.SharedBindings()...) }
+
+func (s *State) named(prefix string) []*Member {
 	var members []*Member
 	for name := range s.Bindings {
+		if !strings.HasPrefix(name, prefix) {
+			continue
+		}
 		if member := s.Member(name); member != nil {
 			members = append(members, member)
 		}
@@ -34,25 +58,53 @@ func (s *State) Members() []*Member {
 	return members
 }
 
-// Member returns the member whose bindings have this name, or nil if they make nobody a member.
+// Member returns what the bindings of this name stand for, or nil if nothing grants them.
 func (s *State) Member(bindingName string) *Member {
+	if bindingName == s.ownersName() {
+		return s.owners()
+	}
 	if grants := s.bindingsThat(bindingName, (*Binding).IsGrant); len(grants) > 0 {
-		return &Member{BindingName: bindingName, Subject: grants[0].Subject, Role: grants[0].Role, Grants: grants}
+		member := memberLike(grants[0], bindingName)
+		member.Grants = grants
+		return member
 	}
 	bereft := s.bindingsThat(bindingName, s.lostItsGrant)
 	if len(bereft) == 0 || s.revoked == bindingName {
 		return nil
 	}
-	first := bereft[0]
-	member := &Member{BindingName: bindingName, Subject: first.Subject, Role: first.Role, Heir: first, bequest: s.originOf(first)}
+	member := memberLike(bereft[0], bindingName)
+	member.Heir, member.bequest = bereft[0], s.originOf(bereft[0])
 	others := s.bindingsThat(bindingName, func(b *Binding) bool { return b.Standing() && b.Origin != nil })
 	for _, candidate := range append(bereft, others...) {
-		if _, stuck := s.Stuck[candidate.Ref()]; !stuck && candidate.Role == first.Role {
+		if _, stuck := s.Stuck[candidate.Ref()]; !stuck && candidate.Role == member.Role {
 			member.Heir = candidate
 			break
 		}
 	}
 	return member
+}
+
+func memberLike(b *Binding, bindingName string) *Member {
+	return &Member{BindingName: bindingName, Subject: b.Subject, Role: b.Role, Subjects: b.qualifiedSubjects(), RoleRef: b.RoleRef}
+}
+
+func (s *State) ownersName() string { return OwnersPrefix + s.Project }
+
+// owners stands for the binding that lets owners change and delete each namespace.
+func (s *State) owners() *Member {
+	if len(s.SelfServiceGroups) == 0 {
+		return nil
+	}
+	owners := &Member{BindingName: s.ownersName(), Role: OwnersRole, RoleRef: clusterRoleRef(OwnersRole)}
+	for _, member := range s.Members() {
+		if member.Role == Owner {
+			owners.Subjects, owners.Grants = append(owners.Subjects, member.Subjects...), append(owners.Grants, member.sources()...)
+		}
+	}
+	if len(owners.Subjects) == 0 {
+		return nil
+	}
+	return owners
 }
 
 // bindingsThat returns the matching bindings in the project's namespaces, weakest first.
@@ -72,7 +124,7 @@ func (s *State) bindingsThat(name string, match func(*Binding) bool) []*Binding 
 // lostItsGrant reports whether b is a copy whose grant went with its namespace, and not by a revocation.
 func (s *State) lostItsGrant(b *Binding) bool {
 	origin := s.originOf(b)
-	if !b.Standing() || origin == nil || origin.Namespace == "" || origin.Tracked {
+	if !b.Standing() || b.Shared || origin == nil || origin.Namespace == "" || origin.Tracked {
 		return false
 	}
 	// A write that was on its way when the grant was revoked proves no membership.
@@ -111,7 +163,5 @@ func namespacesOf(bindings []*Binding) []string {
 		names = append(names, binding.Namespace)
 	}
 	slices.Sort(names)
-	return names
+	return slices.Compact(names)
 }
-
-func (s *State) bindingNames() []string { return slices.Sorted(maps.Keys(s.Bindings)) }

@@ -20,7 +20,18 @@ const (
 	Prefix              = "glowpod-"
 	MemberPrefix        = Prefix + "project-"
 	ClusterMemberPrefix = Prefix + "member-"
-	SharedPrefix        = Prefix + "shared-"
+)
+
+// Shared bindings, and the binding by which self-service lets owners manage their namespaces.
+const (
+	ShareLabel       = "guard.glowpod.dev/share"
+	ShareWithProject = "project"
+	SharedPrefix     = Prefix + "shared-"
+	SourceAnnotation = "guard.glowpod.dev/source"
+
+	OwnersPrefix = Prefix + "owners-"
+	// OwnersRole is a ClusterRole of the chart's.
+	OwnersRole = "glowpod-guard-namespace-owner"
 )
 
 // The marks that only the guard sets.
@@ -35,6 +46,8 @@ const (
 	FillingLabel      = "guard.glowpod.dev/filling"
 	LeftAnnotation    = "guard.glowpod.dev/left"
 	MovedByAnnotation = "guard.glowpod.dev/moved-by"
+
+	ListingAnnotation = "guard.glowpod.dev/listed-by"
 
 	// True is the value of CopyLabel and FillingLabel.
 	True = "true"
@@ -62,4 +75,28 @@ func OfBindingName(name string) string {
 		return ""
 	}
 	return rest[:dash]
+}
+
+// HasGuardName reports whether a RoleBinding of this name is one that only the guard writes.
+func HasGuardName(name string) bool {
+	return strings.HasPrefix(name, SharedPrefix) || strings.HasPrefix(name, OwnersPrefix)
+}
+
+// CopyName is the name that a binding's copies have, or would have if it were shared.
+func CopyName(binding Ref) string {
+	if strings.HasPrefix(binding.Name, MemberPrefix) || HasGuardName(binding.Name) {
+		return binding.Name
+	}
+	return SharedPrefix + hash(binding.Namespace, binding.Name)
+}
+
+// Prefixes lists the projects that a namespace of this name could be named after, longest first.
+func Prefixes(namespace string) []string {
+	var names []string
+	for dash := strings.LastIndex(namespace, "-"); dash > 0; dash = strings.LastIndex(namespace[:dash], "-") {
+		if ValidName(namespace[:dash]) {
+			names = append(names, namespace[:dash])
+		}
+	}
+	return names
 }

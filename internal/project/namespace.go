@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podsecurity "k8s.io/pod-security-admission/api"
 )
 
 // Namespace is a namespace as the guard reads it.
@@ -15,7 +17,7 @@ type Namespace struct {
 	Project string
 	// Left lists the projects that it was taken out of, until they have cleared it.
 	Left []string
-	// Seen is when this process saw it enter its project; zero if it was there from the start.
+	// Seen is when this process saw it change project or begin to be deleted; zero if it was there from the start.
 	Seen time.Time
 }
 
@@ -42,12 +44,39 @@ func (n *Namespace) Filling() bool {
 	return filling
 }
 
+// MarkMove leaves the syncer a record that survives a crash: what to fill, what to clear, and for whom.
+func (n *Namespace) MarkMove(moved *corev1.Namespace, to, user string) {
+	metav1.SetMetaDataAnnotation(&moved.ObjectMeta, MovedByAnnotation, user)
+	if delete(moved.Labels, FillingLabel); to != "" {
+		metav1.SetMetaDataLabel(&moved.ObjectMeta, FillingLabel, True)
+	}
+	left := n.leftWithout(to)
+	if n.Project != "" {
+		left = append(left, n.Project)
+	}
+	setLeft(moved, left)
+}
+
+func setLeft(namespace *corev1.Namespace, left []string) {
+	if delete(namespace.Annotations, LeftAnnotation); len(left) > 0 {
+		metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, LeftAnnotation, strings.Join(left, ","))
+	}
+}
+
+// DefaultPodSecurity gives a namespace that enters a project a level, and reports whether it had none.
+func (c *Cluster) DefaultPodSecurity(namespace *corev1.Namespace) bool {
+	_, has := namespace.Labels[podsecurity.EnforceLevelLabel]
+	if !has {
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, podsecurity.EnforceLevelLabel, string(c.PodSecurity))
+	}
+	return !has
+}
+
 // departedFrom tells a namespace that was in the project from one that merely holds its names.
 func (n *Namespace) departedFrom(project string) bool {
 	return n != nil && !n.In(project) && (n.Project == project || slices.Contains(n.Left, project))
 }
 
-// LeftWithout returns Left less one project.
-func (n *Namespace) LeftWithout(project string) []string {
+func (n *Namespace) leftWithout(project string) []string {
 	return slices.DeleteFunc(slices.Clone(n.Left), func(left string) bool { return left == project })
 }

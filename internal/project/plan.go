@@ -3,16 +3,22 @@ package project
 import (
 	"maps"
 	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 )
 
 // Plan returns the writes that the project lacks. It is empty once the project is as it should be.
 func (s *State) Plan() []Write {
-	return s.plan(s.bindingNames(), s.allNamespaces())
+	environments, restoring := s.planEnvironments()
+	if restoring {
+		return environments // or the rest would take the lost label for a departure
+	}
+	return append(environments, s.plan(s.bindingNames(), s.allNamespaces())...)
 }
 
-// PlanNamespace returns the part of the Plan that one namespace lacks, hand-overs aside.
+// PlanNamespace returns the part of the Plan that one namespace lacks, less the making of grants.
 func (s *State) PlanNamespace(namespace string) []Write {
-	return slices.DeleteFunc(s.plan(s.bindingNames(), []string{namespace}), func(w Write) bool { return w.Change == Promoted })
+	return slices.DeleteFunc(s.plan(s.bindingNames(), []string{namespace}), func(w Write) bool { return w.Change == Promoted || w.Change == Settled })
 }
 
 // PlanMember returns the part of the Plan that concerns the bindings of one name.
@@ -25,8 +31,27 @@ func (s *State) plan(bindingNames, namespaces []string) []Write {
 	for _, name := range bindingNames {
 		writes = append(writes, s.planBindings(name, namespaces)...)
 	}
+	// Whoever has just made a namespace is about to use it.
+	slices.SortStableFunc(writes, func(a, b Write) int { return urgency(b) - urgency(a) })
 	writes = append(writes, s.planPolicies(namespaces)...)
 	return append(writes, s.planNamespaces(namespaces, writes)...)
+}
+
+// urgency puts the causer's own binding first, and then the owners', since their groups are not known.
+func urgency(w Write) int {
+	switch {
+	case slices.Contains(w.Subjects, Subject{rbacv1.UserKind, w.By}.rbac()):
+		return 2
+	case w.Role == Owner:
+		return 1
+	}
+	return 0
+}
+
+func (s *State) bindingNames() []string {
+	names := append(slices.Collect(maps.Keys(s.Bindings)), s.ownersName())
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // allNamespaces includes those that are known only by an object in them.

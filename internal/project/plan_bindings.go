@@ -3,14 +3,20 @@ package project
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Grace is how long a deleted binding stays away while a grant remains, so that a removal made
-// one namespace after another can finish.
-const Grace = 2 * time.Second
+const (
+	// Grace is how long a member's deleted binding stays away while a grant remains, so that a
+	// removal made one namespace after another can finish.
+	Grace = 2 * time.Second
+	// SharedGrace is the same for a copy that nobody may delete. It only lets a fill's request commit.
+	SharedGrace = 500 * time.Millisecond
+)
 
 // memberPlanner plans the bindings of one name.
 type memberPlanner struct {
@@ -26,10 +32,15 @@ type memberPlanner struct {
 	grantedBy string
 	// lastRemoval is when one of the bindings was last seen to go.
 	lastRemoval time.Time
+	// removalsEnd is when the last request that may take a grant away stops being in doubt.
+	removalsEnd *time.Time
 }
 
 func (s *State) planBindings(name string, namespaces []string) []Write {
 	p := s.plannerFor(name)
+	if rescues := p.rescue(namespaces); len(rescues) > 0 {
+		return rescues
+	}
 	var writes []Write
 	for _, namespace := range namespaces {
 		if write := p.plan(namespace); write != nil {
@@ -40,7 +51,10 @@ func (s *State) planBindings(name string, namespaces []string) []Write {
 		return append(writes, p.stampIfComplete(namespaces)...)
 	}
 	if p.member.Heir != nil && !slices.ContainsFunc(writes, p.precedesPromotion) {
-		writes = append(writes, *p.promote())
+		return append(writes, *p.promote())
+	}
+	if len(writes) == 0 {
+		return p.settle()
 	}
 	return writes
 }
@@ -52,10 +66,14 @@ func (s *State) plannerFor(name string) *memberPlanner {
 	}
 	for _, source := range p.member.sources() {
 		home := s.Namespaces[source.Namespace]
-		p.origins = append(p.origins, Origin{Cluster: s.ID, Namespace: home.Name, UID: home.UID, Tracked: source.Tracked})
+		settles := source.Stamp != nil && source.Stamp.Settles || source == p.member.Heir && p.member.bequest.Settles
+		p.origins = append(p.origins, Origin{Cluster: s.ID, Namespace: home.Name, UID: home.UID, Tracked: source.Tracked, Settles: settles})
 		if source.Stamp != nil && source.Seen.After(p.granted) {
 			p.granted, p.grantedBy = source.Seen, source.Stamp.User
 		}
+	}
+	if name == s.ownersName() {
+		p.origins = []Origin{{Cluster: s.ID}}
 	}
 	return p
 }
@@ -82,6 +100,9 @@ func (p *memberPlanner) clear(b *Binding) *Write {
 	if b == nil || !b.Managed {
 		return nil
 	}
+	if b.Shared && !b.Copy {
+		return p.unstamp(b)
+	}
 	if b.Stamp == nil && b.Origin == nil && !p.Namespaces[b.Namespace].departedFrom(p.Project) {
 		return nil
 	}
@@ -100,7 +121,7 @@ func (p *memberPlanner) revoke(b *Binding) *Write {
 	if origin.Namespace == "" {
 		return p.remove(b, "")
 	}
-	home, grant := NamespaceRef(origin.Namespace), BindingRef(origin.Namespace, p.name)
+	home, grant := NamespaceRef(origin.Namespace), b.Source(origin)
 	return p.remove(b, cmp.Or(p.revokerOf(grant), p.moverOf(home.Namespace)), home, grant)
 }
 
@@ -116,7 +137,7 @@ func (p *memberPlanner) remove(b *Binding, by string, confirm ...Ref) *Write {
 	write.Confirm = confirm
 	if b.DeletionTimestamp != nil {
 		// Someone's finalizer keeps the binding, so take the access out of it.
-		if len(b.Subjects) == 0 || b.Role == "" {
+		if len(b.Subjects) == 0 || !p.mayBind(b) {
 			return nil
 		}
 		emptied := b.DeepCopy()
@@ -130,38 +151,54 @@ func (p *memberPlanner) add(namespace string) *Write {
 	ref := BindingRef(namespace, p.name)
 	write := &Write{
 		Ref: ref, Change: Added, New: p.newCopy(namespace),
-		Project: p.Project, Subject: p.member.Subject, Role: p.member.Role, By: p.Guard,
+		Project: p.Project, Subjects: p.member.Subjects, Role: p.member.Role, By: p.Guard,
 	}
 	if removed := p.Removals[ref].At; removed.After(p.granted) && removed.After(p.Namespaces[namespace].Seen) {
-		write.holdUntil(p.latestRemoval().Add(Grace))
+		write.holdUntil(p.endOfGrace())
 	} else {
 		write.By = cmp.Or(p.moverOf(namespace), p.recentGranter(), p.Guard)
 	}
-	for _, cause := range append(p.grantRefs(), NamespaceRef(namespace)) {
-		if request := p.Requests[cause]; request.Removes && p.InDoubt(&request.Doubt) {
-			write.holdUntil(request.Until)
-		}
-	}
+	p.holdForRemovals(write)
 	return write
 }
 
-func (p *memberPlanner) grantRefs() []Ref {
-	var refs []Ref
-	for _, source := range p.member.sources() {
-		refs = append(refs, source.Ref())
+// holdForRemovals holds a write while a request that may take its grant or its namespace away is in doubt.
+func (p *memberPlanner) holdForRemovals(write *Write) {
+	if p.removalsEnd == nil {
+		p.removalsEnd = &time.Time{}
+		for _, source := range p.member.sources() {
+			*p.removalsEnd = latest(*p.removalsEnd, p.removalEnds(source.Ref()), p.removalEnds(NamespaceRef(source.Namespace)))
+		}
 	}
-	return refs
+	write.holdUntil(latest(*p.removalsEnd, p.removalEnds(NamespaceRef(write.Ref.Namespace))))
 }
 
-func (p *memberPlanner) latestRemoval() time.Time {
+func (s *State) removalEnds(ref Ref) time.Time {
+	if request := s.Requests[ref]; request.Removes && s.InDoubt(&request.Doubt) {
+		return request.Until
+	}
+	return time.Time{}
+}
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+// endOfGrace counts from the latest deletion of any binding of this name.
+func (p *memberPlanner) endOfGrace() time.Time {
 	if p.lastRemoval.IsZero() {
 		for ref, removal := range p.Removals {
-			if ref.Name == p.name && removal.At.After(p.lastRemoval) {
-				p.lastRemoval = removal.At
+			if ref.Name == p.name {
+				p.lastRemoval = latest(p.lastRemoval, removal.At)
 			}
 		}
 	}
-	return p.lastRemoval
+	if HasGuardName(p.name) {
+		return p.lastRemoval.Add(SharedGrace)
+	}
+	return p.lastRemoval.Add(Grace)
+}
+
+func (p *memberPlanner) mayBind(b *Binding) bool {
+	return b.RoleRef.Kind == "ClusterRole" && slices.Contains(p.BindableRoles(), b.RoleRef.Name)
 }
 
 func (p *memberPlanner) recentGranter() string {
@@ -175,11 +212,16 @@ func (p *memberPlanner) recentGranter() string {
 func (p *memberPlanner) align(b *Binding) *Write {
 	var write *Write
 	switch {
-	case b.DeletionTimestamp != nil || b == p.member.Heir:
+	case b == p.member.Heir:
 		return nil
-	case b.Role != p.member.Role:
+	case b.DeletionTimestamp != nil && b.RoleRef != p.member.RoleRef:
+		return p.remove(b, p.recentGranter()) // its finalizer keeps the new role out, but must not keep the old one in
+	case b.RoleRef != p.member.RoleRef:
 		write = p.change(b, RoleChanged, p.recentGranter())
 		write.New = p.newCopy(b.Namespace)
+	case b.Shared && b.Valid && !slices.Equal(b.Subjects, p.member.Subjects):
+		write = p.change(b, SubjectsChanged, p.recentGranter())
+		write.New = p.asCopy(b)
 	case !b.Valid || b.Origin == nil:
 		write = p.change(b, Repaired, "")
 		write.New = p.asCopy(b)
@@ -189,57 +231,21 @@ func (p *memberPlanner) align(b *Binding) *Write {
 		if p.member.Heir == nil {
 			write.Origin = &p.origins[0]
 		}
+		if p.Has(b.Origin.Namespace) {
+			write.holdUntil(p.endOfGrace()) // Glowpod may have read this copy, and be about to write it
+		}
 	default:
 		return nil
 	}
-	write.Subject, write.Role = p.member.Subject, p.member.Role
+	write.Subjects, write.Role = p.member.Subjects, p.member.Role
 	write.Confirm = p.bequestRefs()
 	return write
-}
-
-// precedesPromotion makes the other copies point at the heir first. If one still named the departed
-// namespace afterwards, it would bring the member back once the new grant was revoked.
-func (p *memberPlanner) precedesPromotion(w Write) bool {
-	_, stuck := p.Stuck[w.Ref]
-	return !stuck && w.Old != nil && p.Has(w.Ref.Namespace)
-}
-
-func (p *memberPlanner) promote() *Write {
-	write := p.change(p.member.Heir, Promoted, p.moverOf(p.member.bequest.Namespace))
-	write.New = p.asGrant(p.member.Heir)
-	write.Confirm = p.bequestRefs()
-	return write
-}
-
-func (p *memberPlanner) bequestRefs() []Ref {
-	if p.member.Heir == nil {
-		return nil
-	}
-	return []Ref{NamespaceRef(p.member.bequest.Namespace), BindingRef(p.member.bequest.Namespace, p.name)}
-}
-
-// stampIfComplete stamps someone who has an unstamped grant of one role in every namespace, as
-// that gives them nothing new.
-func (p *memberPlanner) stampIfComplete(namespaces []string) []Write {
-	grants := p.bindingsThat(p.name, func(b *Binding) bool { return b.Standing() && !b.Copy })
-	if len(grants) == 0 || len(grants) != len(p.NamespaceNames()) || grants[0].Role != grants[len(grants)-1].Role {
-		return nil
-	}
-	var writes []Write
-	for _, grant := range grants {
-		if _, wanted := slices.BinarySearch(namespaces, grant.Namespace); wanted {
-			write := p.change(grant, Stamped, "")
-			write.New, write.Confirm = p.asGrant(grant), []Ref{NamespacesRef(p.Project)}
-			writes = append(writes, *write)
-		}
-	}
-	return writes
 }
 
 func (p *memberPlanner) change(b *Binding, change Change, by string) *Write {
 	write := &Write{
 		Ref: b.Ref(), Change: change, Old: b.RoleBinding,
-		Project: p.Project, Subject: b.Subject, Role: b.Role, By: cmp.Or(by, p.Guard),
+		Project: p.Project, Subjects: b.Subjects, Role: b.Role, By: cmp.Or(by, p.Guard),
 	}
 	if p.InDoubt(b.Doubt) {
 		write.holdUntil(b.Doubt.Until)
@@ -247,11 +253,22 @@ func (p *memberPlanner) change(b *Binding, change Change, by string) *Write {
 	return write
 }
 
-// newCopy takes nothing but role and subject from the grant: a copied tracking mark would get it pruned.
+// newCopy takes nothing but role and subjects from the grant: a copied tracking mark would get it pruned.
 func (p *memberPlanner) newCopy(namespace string) *rbacv1.RoleBinding {
-	binding := NewBinding(p.Project, namespace, p.member.Subject, p.member.Role)
+	binding := &rbacv1.RoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: p.name},
+		Subjects:   slices.Clone(p.member.Subjects), RoleRef: p.member.RoleRef,
+	}
+	if HasGuardName(p.name) {
+		binding.Labels = map[string]string{ManagedByLabel: ManagedByGuard, Label: p.Project}
+	} else {
+		binding.Labels, binding.Annotations = Format(p.Project, p.member.Subject, p.member.Role)
+	}
+	if strings.HasPrefix(p.name, SharedPrefix) {
+		metav1.SetMetaDataAnnotation(&binding.ObjectMeta, SourceAnnotation, p.member.Subject.Name)
+	}
 	binding.Labels[CopyLabel] = True
-	binding.Annotations[OriginAnnotation] = p.origins[0].String()
+	metav1.SetMetaDataAnnotation(&binding.ObjectMeta, OriginAnnotation, p.origins[0].String())
 	return binding
 }
 
@@ -259,14 +276,5 @@ func (p *memberPlanner) asCopy(b *Binding) *rbacv1.RoleBinding {
 	wanted, binding := p.newCopy(b.Namespace), b.DeepCopy()
 	binding.Subjects = wanted.Subjects
 	binding.Labels, binding.Annotations = overlay(b.Labels, wanted.Labels), overlay(b.Annotations, wanted.Annotations)
-	return binding
-}
-
-func (p *memberPlanner) asGrant(b *Binding) *rbacv1.RoleBinding {
-	binding := b.DeepCopy()
-	binding.Annotations = overlay(b.Annotations, map[string]string{StampAnnotation: p.Stamp(p.Guard, p.Project).String()})
-	delete(binding.Labels, CopyLabel)
-	delete(binding.Annotations, OriginAnnotation)
-	delete(binding.Annotations, DoubtAnnotation)
 	return binding
 }

@@ -1,9 +1,6 @@
 package project
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // planNamespaces takes the guard's marks off each namespace that the project has finished
 // filling or clearing, which is when none of the pending writes is in it.
@@ -29,16 +26,12 @@ func (s *State) planNamespaces(namespaces []string, pending []Write) []Write {
 		if filled {
 			delete(settled.Labels, FillingLabel)
 		}
-		if left := namespace.LeftWithout(s.Project); len(left) > 0 {
-			settled.Annotations[LeftAnnotation] = strings.Join(left, ",")
-		} else {
-			delete(settled.Annotations, LeftAnnotation)
-			if filled || !namespace.Filling() {
-				delete(settled.Annotations, MovedByAnnotation)
-			}
+		left := namespace.leftWithout(s.Project)
+		if setLeft(settled, left); len(left) == 0 && (filled || !namespace.Filling()) {
+			delete(settled.Annotations, MovedByAnnotation)
 		}
 		writes = append(writes, Write{
-			Ref: NamespaceRef(name), Change: Settled, Old: namespace.Namespace, New: settled, Project: s.Project, By: s.Guard,
+			Ref: NamespaceRef(name), Change: Unmarked, Old: namespace.Namespace, New: settled, Project: s.Project, By: s.Guard,
 		})
 	}
 	return writes

@@ -18,9 +18,10 @@ type Object interface {
 // Kind is what a Ref points at.
 type Kind string
 
-// KindProject stands for the list of a project's namespaces.
+// KindOutline stands for a project's settings together with the list of its namespaces.
 const (
-	KindProject   Kind = "Project"
+	KindOutline   Kind = "Outline"
+	KindSettings  Kind = "Project"
 	KindNamespace Kind = "Namespace"
 	KindBinding   Kind = "RoleBinding"
 	KindPolicy    Kind = "NetworkPolicy"
@@ -33,8 +34,11 @@ type Ref struct {
 	Name      string `json:"name,omitempty"`
 }
 
-// NamespacesRef names the list of a project's namespaces.
-func NamespacesRef(project string) Ref { return Ref{Kind: KindProject, Name: project} }
+// OutlineRef names a project's settings and the list of its namespaces.
+func OutlineRef(project string) Ref { return Ref{Kind: KindOutline, Name: project} }
+
+// SettingsRef names a Project object.
+func SettingsRef(project string) Ref { return Ref{Kind: KindSettings, Name: project} }
 
 // NamespaceRef names a namespace.
 func NamespaceRef(name string) Ref { return Ref{Kind: KindNamespace, Namespace: name} }
@@ -48,7 +52,7 @@ func PolicyRef(namespace, name string) Ref { return Ref{KindPolicy, namespace, n
 // DependsOn reports whether a change to other can alter the writes that a change to r implies:
 // namespaces and bindings bear on each other, and so do one member's bindings.
 func (r Ref) DependsOn(other Ref) bool {
-	return r == other || r.Kind != other.Kind || (r.Kind == KindBinding && r.Name == other.Name)
+	return r == other || r.Kind != other.Kind || (r.Kind == KindBinding && CopyName(r) == CopyName(other))
 }
 
 func (r Ref) String() string { return string(r.Kind) + " " + path.Join(r.Namespace, r.Name) }
@@ -60,7 +64,9 @@ func Newer(a, b string) bool {
 }
 
 // mark is a value that the guard keeps in an annotation, as JSON.
-type mark interface{ Stamp | Origin | Doubt }
+type mark interface {
+	Stamp | Origin | Doubt | Listing
+}
 
 func encode[M mark](value M) string {
 	text, _ := json.Marshal(value) // plain fields cannot fail

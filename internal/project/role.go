@@ -31,6 +31,9 @@ func (r Role) ClusterRole() string { return projectRoles[r] }
 // ClusterWideRole is what a cluster member of this role is bound to, or "" if that is not fixed.
 func (r Role) ClusterWideRole() string { return clusterRoles[r] }
 
+// Exceeds reports whether r is a stronger project role than other.
+func (r Role) Exceeds(other Role) bool { return r.strength() > other.strength() }
+
 func (r Role) strength() int { return slices.Index(Roles, r) }
 
 // RoleOf returns the project role that binds ref, or "" if none does.

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"glowpod.dev/guard/api/v1alpha1"
 )
 
 // State is everything that bears on one project, at one moment. Nothing changes it, or the
@@ -16,7 +18,9 @@ type State struct {
 	Now     time.Time
 	// Namespaces holds the project's, and any other that has objects of the project in it.
 	Namespaces map[string]*Namespace
-	// Bindings holds the project's member bindings by name, then by namespace.
+	// Settings is nil if there is no Project object.
+	Settings *v1alpha1.Project
+	// Bindings holds grants and copies by their CopyName, then by namespace.
 	Bindings map[string]map[string]*Binding
 	Policies map[Ref]*Policy
 
@@ -29,7 +33,7 @@ type State struct {
 	revoked string
 }
 
-// Removal is a recent deletion of a member binding.
+// Removal is a recent deletion of a binding, or the end of a grant.
 type Removal struct {
 	UID      types.UID
 	At       time.Time
@@ -38,18 +42,19 @@ type Removal struct {
 
 // Stuck marks an object that keeps refusing the guard's writes.
 type Stuck struct {
+	Cause string
 	// Origin is what a copy would name, had it been told where its grant has moved.
 	Origin *Origin
 }
 
-// Exists reports whether any namespace carries the project's label, one being deleted included.
+// Exists reports whether the project has a Project object, or a namespace, one being deleted included.
 func (s *State) Exists() bool {
 	for _, namespace := range s.Namespaces {
 		if namespace.Project == s.Project {
 			return true
 		}
 	}
-	return false
+	return s.Settings != nil
 }
 
 // Has reports whether the namespace is in the project and not being deleted.
@@ -85,9 +90,10 @@ func (s *State) WithoutNamespace(name string) *State {
 func (s *State) WithBinding(ref Ref, binding *Binding) *State {
 	after := *s
 	after.Bindings = maps.Clone(s.Bindings)
-	after.Bindings[ref.Name] = with(s.Bindings[ref.Name], ref.Namespace, binding)
-	if s.Bindings[ref.Name][ref.Namespace].IsGrant() && !binding.IsGrant() && s.Has(ref.Namespace) {
-		after.revoked = ref.Name
+	name := CopyName(ref)
+	after.Bindings[name] = with(s.Bindings[name], ref.Namespace, binding)
+	if s.binding(ref).IsGrant() && !binding.IsGrant() && s.Has(ref.Namespace) {
+		after.revoked = name
 	}
 	return &after
 }
@@ -102,17 +108,32 @@ func with[V Namespace | Binding](values map[string]*V, key string, value *V) map
 }
 
 // Holds reports whether the namespace or binding is part of this state.
-func (s *State) Holds(ref Ref) bool {
-	_, exists := s.version(ref)
-	return exists
+func (s *State) Holds(ref Ref) bool { return s.object(ref) != nil }
+
+func (s *State) object(ref Ref) Object {
+	if namespace := s.Namespaces[ref.Namespace]; ref.Kind == KindNamespace && namespace != nil {
+		return namespace.Namespace
+	}
+	if binding := s.binding(ref); binding != nil {
+		return binding.RoleBinding
+	}
+	if ref.Kind == KindSettings && s.Settings != nil {
+		return s.Settings
+	}
+	return nil
 }
 
-func (s *State) version(ref Ref) (version string, exists bool) {
-	if namespace := s.Namespaces[ref.Namespace]; ref.Kind == KindNamespace && namespace != nil {
-		return namespace.ResourceVersion, true
+func (s *State) binding(ref Ref) *Binding {
+	if ref.Kind != KindBinding {
+		return nil
 	}
-	if binding := s.Bindings[ref.Name][ref.Namespace]; ref.Kind == KindBinding && binding != nil {
-		return binding.ResourceVersion, true
+	return s.Bindings[CopyName(ref)][ref.Namespace]
+}
+
+// UID returns that of a namespace, a binding or the Project, or "" if the state does not hold it.
+func (s *State) UID(ref Ref) types.UID {
+	if object := s.object(ref); object != nil {
+		return object.GetUID()
 	}
-	return "", false
+	return ""
 }

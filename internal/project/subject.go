@@ -51,8 +51,10 @@ func (s Subject) Validate() error {
 }
 
 // Hash is the part of a binding's name that stands for the subject.
-func (s Subject) Hash() string {
-	sum := sha256.Sum256([]byte(s.Kind + "\x00" + s.Name))
+func (s Subject) Hash() string { return hash(s.Kind, s.Name) }
+
+func hash(first, second string) string {
+	sum := sha256.Sum256([]byte(first + "\x00" + second))
 	return hex.EncodeToString(sum[:hashLength/2])
 }
 

@@ -21,11 +21,13 @@ const shop = "shop"
 type world struct {
 	*State
 	revision int
+	// elsewhere is the project that a leaving namespace moves to, if any.
+	elsewhere string
 }
 
 func newWorld() *world {
 	return &world{State: &State{
-		Cluster: &Cluster{ID: "cluster", Guard: "guard", Network: network.Settings{
+		Cluster: &Cluster{ID: "cluster", Guard: "guard", ShareableRoles: []string{"admin", "edit", "view"}, Network: network.Settings{
 			Isolation: network.Isolation{Enabled: true}, Metadata: network.Metadata{Enabled: true},
 		}},
 		Project: shop, Now: time.Unix(1e9, 0).UTC(),
@@ -38,6 +40,7 @@ func (w *world) store(object Object) {
 	object.SetResourceVersion(strconv.Itoa(w.revision))
 	if object.GetUID() == "" {
 		object.SetUID(types.UID(object.GetResourceVersion()))
+		object.SetCreationTimestamp(metav1.NewTime(w.Now))
 	}
 	switch o := object.(type) {
 	case *corev1.Namespace:
@@ -45,13 +48,14 @@ func (w *world) store(object Object) {
 	case *networkingv1.NetworkPolicy:
 		w.Policies[PolicyRef(o.Namespace, o.Name)] = ReadPolicy(o)
 	case *rbacv1.RoleBinding:
-		w.Bindings[o.Name] = with(w.Bindings[o.Name], o.Namespace, w.ReadBinding(o))
+		name := CopyName(BindingRef(o.Namespace, o.Name))
+		w.Bindings[name] = with(w.Bindings[name], o.Namespace, w.ReadBinding(o))
 	}
 }
 
 func (w *world) drop(ref Ref) {
 	delete(w.Policies, ref)
-	delete(w.Bindings[ref.Name], ref.Namespace)
+	delete(w.Bindings[CopyName(ref)], ref.Namespace)
 }
 
 func (w *world) apply(writes ...Write) {
@@ -91,6 +95,7 @@ func (w *world) moved(name string, joins bool) *Namespace {
 		object.Labels = map[string]string{Label: shop, FillingLabel: True}
 	} else {
 		object.Annotations = map[string]string{LeftAnnotation: shop}
+		object.Labels = map[string]string{Label: w.elsewhere}
 	}
 	return w.ReadNamespace(object)
 }
@@ -104,8 +109,8 @@ func (w *world) join(names ...string) *world {
 
 func (w *world) deleteNamespace(name string) {
 	delete(w.Namespaces, name)
-	for binding := range w.Bindings {
-		w.drop(BindingRef(name, binding))
+	for _, bindings := range w.Bindings {
+		delete(bindings, name)
 	}
 	for _, policy := range network.PolicyNames {
 		w.drop(PolicyRef(name, policy))
@@ -114,7 +119,7 @@ func (w *world) deleteNamespace(name string) {
 
 func (w *world) grant(namespace, user string, role Role) *rbacv1.RoleBinding {
 	grant := NewBinding(shop, namespace, Subject{"User", user}, role)
-	grant.Annotations[StampAnnotation] = w.Stamp("granter", shop).String()
+	grant.Annotations[StampAnnotation] = w.Stamp("granter", shop, false).String()
 	return grant
 }
 

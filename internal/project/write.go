@@ -1,6 +1,10 @@
 package project
 
-import "time"
+import (
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+)
 
 // Change says what a write does.
 type Change string
@@ -10,13 +14,20 @@ const (
 	Added       Change = "added"
 	Removed     Change = "removed"
 	RoleChanged Change = "role-changed"
-	Repaired    Change = "repaired"
+	// SubjectsChanged is for the copies of a shared binding, and the owners' binding.
+	SubjectsChanged Change = "subjects-changed"
+	Repaired        Change = "repaired"
 	// Relinked only tells a copy where its grant now is.
-	Relinked Change = "relinked"
-	Promoted Change = "promoted"
-	Stamped  Change = "stamped"
-	// Settled takes the guard's marks off a namespace.
+	Relinked  Change = "relinked"
+	Promoted  Change = "promoted"
+	Stamped   Change = "stamped"
+	Unstamped Change = "unstamped"
+	// Settled makes a grant of a copy whose member Glowpod granted.
 	Settled Change = "settled"
+	// Labelled puts a listed environment into its project.
+	Labelled Change = "labelled"
+	// Unmarked takes the guard's marks off a namespace.
+	Unmarked Change = "unmarked"
 )
 
 // Write is one change to one object. The writes of a plan are independent of each other: one
@@ -27,9 +38,9 @@ type Write struct {
 	// Old is nil for a create and New for a delete. The write must fail if Old is no longer current.
 	Old, New Object
 
-	Project string
-	Subject Subject
-	Role    Role
+	Project  string
+	Subjects []rbacv1.Subject
+	Role     Role
 	// By is the person who caused the write, or the guard for a repair.
 	By string
 
@@ -41,8 +52,4 @@ type Write struct {
 	Origin *Origin
 }
 
-func (w *Write) holdUntil(t time.Time) {
-	if t.After(w.NotBefore) {
-		w.NotBefore = t
-	}
-}
+func (w *Write) holdUntil(t time.Time) { w.NotBefore = latest(w.NotBefore, t) }

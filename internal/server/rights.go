@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -11,22 +12,22 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"glowpod.dev/guard/internal/config"
+	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
 
 // checkOwnRights reports together every right that the guard needs and lacks. Without it, a missing
 // one would show as a cache that never fills, or as a write that fails days later.
-func checkOwnRights(ctx context.Context, live client.Client, settings *config.Config) error {
+func checkOwnRights(ctx context.Context, live client.Client, namespace string, cluster *project.Cluster) error {
 	var missing []string
-	for _, right := range neededRights(settings) {
+	for _, right := range neededRights(namespace, cluster) {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
 		if err := live.Create(ctx, review); err != nil {
 			return fmt.Errorf("checking the guard's own rights: %w", err)
 		}
 		if !review.Status.Allowed {
-			missing = append(missing, strings.TrimSpace(right.Verb+" "+right.Resource+" "+right.Name))
+			missing = append(missing, strings.TrimSpace(right.Verb+" "+path.Join(right.Resource, right.Subresource)+" "+right.Name))
 		}
 	}
 	if len(missing) > 0 {
@@ -35,7 +36,7 @@ func checkOwnRights(ctx context.Context, live client.Client, settings *config.Co
 	return nil
 }
 
-func neededRights(settings *config.Config) []authorizationv1.ResourceAttributes {
+func neededRights(namespace string, cluster *project.Cluster) []authorizationv1.ResourceAttributes {
 	var rights []authorizationv1.ResourceAttributes
 	need := func(verbs string, on authorizationv1.ResourceAttributes) {
 		for verb := range strings.FieldsSeq(verbs) {
@@ -44,19 +45,22 @@ func neededRights(settings *config.Config) []authorizationv1.ResourceAttributes 
 		}
 	}
 	type on = authorizationv1.ResourceAttributes
-	need("get list watch patch", on{Resource: "namespaces"})
+	need("get list watch create patch", on{Resource: "namespaces"})
+	need("get list watch", on{Group: v1alpha1.GroupVersion.Group, Resource: "projects"})
+	need("update", on{Group: v1alpha1.GroupVersion.Group, Resource: "projects", Subresource: "status"})
+	need("create patch", on{Group: "events.k8s.io", Resource: "events"})
 	need("get list watch create patch delete", on{Group: rbacv1.GroupName, Resource: "rolebindings"})
 	for _, resource := range []string{"roles", "clusterroles", "clusterrolebindings"} {
 		need("get list watch", on{Group: rbacv1.GroupName, Resource: resource})
 	}
-	for _, role := range project.Roles {
-		need("bind", on{Group: rbacv1.GroupName, Resource: "clusterroles", Name: role.ClusterRole()})
+	for _, role := range cluster.BindableRoles() {
+		need("bind", on{Group: rbacv1.GroupName, Resource: "clusterroles", Name: role})
 	}
 	need("get list watch create", on{Group: networkingv1.GroupName, Resource: "networkpolicies"})
 	for _, name := range network.PolicyNames {
 		need("patch delete", on{Group: networkingv1.GroupName, Resource: "networkpolicies", Name: name})
 	}
 	need("create", on{Group: authorizationv1.GroupName, Resource: "subjectaccessreviews"})
-	need("get list watch create update delete", on{Group: coordinationv1.GroupName, Resource: "leases", Namespace: settings.Namespace})
+	need("get list watch create update delete", on{Group: coordinationv1.GroupName, Resource: "leases", Namespace: namespace})
 	return rights
 }

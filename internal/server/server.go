@@ -4,6 +4,7 @@ package server
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,8 +16,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/kubernetes"
+	builtin "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,6 +29,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/access"
 	"glowpod.dev/guard/internal/admit"
 	"glowpod.dev/guard/internal/aggregated"
@@ -50,47 +54,60 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	if err != nil {
 		return err
 	}
-	live, err := client.New(api, client.Options{HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper(), FieldOwner: project.ManagedByGuard})
+	live, err := client.New(api, client.Options{
+		Scheme: mgr.GetScheme(), HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper(), FieldOwner: project.ManagedByGuard,
+	})
 	if err != nil {
 		return err
 	}
-	if err := checkOwnRights(ctx, live, settings); err != nil {
+	cluster := &project.Cluster{
+		Guard:               serviceaccount.MakeUsername(settings.Namespace, settings.ServiceAccount),
+		ProtectedNamespaces: settings.ProtectedNamespaces,
+		ShareableRoles:      settings.ShareableRoles,
+		SelfServiceGroups:   settings.SelfService.Groups,
+		PodSecurity:         settings.PodSecurity.Enforce,
+		Network:             settings.Network,
+	}
+	if err := checkOwnRights(ctx, live, settings.Namespace, cluster); err != nil {
 		return err
 	}
 	var system corev1.Namespace
 	if err := live.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
 		return fmt.Errorf("reading kube-system, whose UID names the cluster: %w", err)
 	}
+	cluster.ID = system.UID
 
-	log := audit.Log{Logger: logger}
-	projects := store.New(&project.Cluster{
-		ID:                  system.UID,
-		Guard:               serviceaccount.MakeUsername(settings.Namespace, settings.ServiceAccount),
-		ProtectedNamespaces: settings.ProtectedNamespaces,
-		Network:             settings.Network,
-	}, live)
+	auditOnly := settings.Mode == config.Audit
+	log := audit.Log{Logger: logger.With(zap.String("mode", string(settings.Mode)))}
+	projects := store.New(cluster, live)
 	projects.OnGrant = log.Grant
-	writer := &sync.Writer{Client: live, Store: projects, Audit: log}
 	checker, err := access.New(ctx, live, mgr.GetCache())
 	if err != nil {
 		return err
 	}
-	judge := &admit.Judge{Store: projects, Access: checker, PodSecurity: settings.PodSecurity.Enforce}
+	judge := &admit.Judge{Store: projects, Access: checker, AuditOnly: auditOnly}
+	writer := &sync.Writer{Client: live, Store: projects, Audit: log}
+	fill := &sync.Fill{Writer: writer, Judge: judge, Notices: &sync.Notices{Writer: writer, Namespace: settings.Namespace}}
 
+	// The chart calls neither of these in audit mode, but --mode may differ from the chart.
+	var barrierHandler, fillHandler admission.Handler = sync.Barrier{Writer: writer}, fill
+	if auditOnly {
+		barrierHandler, fillHandler = allowAll, allowAll
+	}
 	hooks := mgr.GetWebhookServer()
-	hooks.Register("/mutate", &admission.Webhook{Handler: admit.Handler{Judge: judge, Phase: admit.Mutating, Audit: log}})
-	hooks.Register("/validate", &admission.Webhook{Handler: admit.Handler{Judge: judge, Phase: admit.Validating, Audit: log}})
-	hooks.Register("/barrier", &admission.Webhook{Handler: sync.Barrier{Writer: writer}})
+	hooks.Register("/mutate", reviews(admit.Handler{Judge: judge, Phase: admit.Mutating, Audit: log}))
+	hooks.Register("/validate", reviews(admit.Handler{Judge: judge, Phase: admit.Validating, Audit: log}))
+	hooks.Register("/barrier", reviews(barrierHandler))
+	errs := []error{addStore(mgr, projects)}
 	if settings.Fill.Enabled {
-		fill := &sync.Fill{Writer: writer, Judge: judge, Notices: &sync.Notices{Writer: writer, Namespace: settings.Namespace}}
-		if err := addFill(ctx, mgr, fill); err != nil {
-			return err
-		}
+		errs = append(errs, addAggregatedAPI(ctx, mgr, reviews(fillHandler)))
 	}
-	if err := addStore(mgr, projects); err != nil {
-		return err
+	if auditOnly {
+		errs = append(errs, sync.AddAuditor(mgr, projects, log))
+	} else {
+		errs = append(errs, sync.AddSyncer(mgr, writer), fill.Notices.Read(ctx, mgr.GetCache()))
 	}
-	if err := sync.AddSyncer(mgr, writer); err != nil {
+	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
@@ -101,7 +118,12 @@ func newManager(api *rest.Config, settings *config.Config, options Options) (man
 	if err != nil {
 		return nil, err
 	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(builtin.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
 	mgr, err := manager.New(api, manager.Options{
+		Scheme: scheme,
 		Cache: cache.Options{
 			ReaderFailOnMissingInformer:  true,
 			DefaultTransform:             cache.TransformStripManagedFields(),
@@ -128,21 +150,18 @@ func newManager(api *rest.Config, settings *config.Config, options Options) (man
 	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
 }
 
-func addFill(ctx context.Context, mgr manager.Manager, fill *sync.Fill) error {
+func addAggregatedAPI(ctx context.Context, mgr manager.Manager, fill http.Handler) error {
 	clients, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	api, err := aggregated.New(ctx, clients, &admission.Webhook{Handler: fill})
+	api, err := aggregated.New(ctx, clients, fill)
 	if err != nil {
 		return err
 	}
 	mgr.GetWebhookServer().Register(aggregated.Path, api)
 	mgr.GetWebhookServer().Register(aggregated.Path+"/", api)
-	if err := mgr.AddReadyzCheck("aggregated-api", api.Ready); err != nil {
-		return err
-	}
-	return fill.Notices.Read(ctx, mgr.GetCache())
+	return mgr.AddReadyzCheck("aggregated-api", api.Ready)
 }
 
 func addStore(mgr manager.Manager, projects *store.Store) error {

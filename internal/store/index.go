@@ -7,6 +7,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
@@ -26,6 +27,11 @@ func (s *Store) include(state *project.State, name string) {
 			state.Policies[ref] = policy
 		}
 	}
+	for _, binding := range s.loose[name] {
+		if copyName := project.CopyName(binding.Ref()); state.Has(name) && state.Bindings[copyName][name] == nil {
+			file(state.Bindings, copyName, name, binding)
+		}
+	}
 }
 
 func (s *Store) current(ref project.Ref) project.Object {
@@ -38,9 +44,13 @@ func (s *Store) current(ref project.Ref) project.Object {
 		if policy := s.policies[ref]; policy != nil {
 			return policy.NetworkPolicy
 		}
+	case project.KindSettings:
+		if held := s.projects[ref.Name]; held != nil && held.settings != nil {
+			return held.settings
+		}
 	default:
-		if held := s.projects[project.OfBindingName(ref.Name)]; held != nil && held.bindings[ref.Name][ref.Namespace] != nil {
-			return held.bindings[ref.Name][ref.Namespace].RoleBinding
+		if binding := s.bindings[ref]; binding != nil {
+			return binding.RoleBinding
 		}
 	}
 	return nil
@@ -55,6 +65,9 @@ func (s *Store) set(ref project.Ref, object project.Object, seen time.Time) {
 	case project.KindPolicy:
 		policy, _ := object.(*networkingv1.NetworkPolicy)
 		s.setPolicy(ref, policy)
+	case project.KindSettings:
+		s.holdingsOf(ref.Name).settings, _ = object.(*v1alpha1.Project)
+		s.onChange(ref.Name)
 	default:
 		binding, _ := object.(*rbacv1.RoleBinding)
 		s.setBinding(ref, binding, seen)
@@ -68,6 +81,11 @@ func (s *Store) setNamespace(name string, object *corev1.Namespace, seen time.Ti
 		s.holdingsOf(owner).namespaces.Delete(name)
 		s.onChange(owner)
 	}
+	for _, prefix := range project.Prefixes(name) {
+		if held := s.projects[prefix]; held != nil && held.settings != nil {
+			s.onChange(prefix) // it may list this namespace
+		}
+	}
 	// A project's policies may be here for a join that has now been overtaken.
 	for _, policyName := range network.PolicyNames {
 		if policy := s.policies[project.PolicyRef(name, policyName)]; policy != nil && policy.Project != "" {
@@ -78,7 +96,7 @@ func (s *Store) setNamespace(name string, object *corev1.Namespace, seen time.Ti
 		return
 	}
 	namespace := s.Cluster.ReadNamespace(object)
-	if namespace.Seen = seen; old != nil && old.UID == namespace.UID && old.Project == namespace.Project {
+	if namespace.Seen = seen; old != nil && old.UID == namespace.UID && old.Project == namespace.Project && old.In(old.Project) == namespace.In(old.Project) {
 		namespace.Seen = old.Seen
 	}
 	s.namespaces[name] = namespace
@@ -113,38 +131,4 @@ func (s *Store) setPolicy(ref project.Ref, object *networkingv1.NetworkPolicy) {
 	for _, owner := range projectsOf(s.namespaces[ref.Namespace]) {
 		s.onChange(owner)
 	}
-}
-
-func (s *Store) setBinding(ref project.Ref, object *rbacv1.RoleBinding, seen time.Time) {
-	owner := project.OfBindingName(ref.Name)
-	held := s.holdingsOf(owner)
-	old := held.bindings[ref.Name][ref.Namespace]
-
-	var binding *project.Binding
-	if object != nil {
-		binding = s.Cluster.ReadBinding(object)
-		if binding.Seen = seen; old != nil && old.UID == binding.UID && old.IsGrant() == binding.IsGrant() {
-			binding.Seen = old.Seen
-		}
-		if held.bindings[ref.Name] == nil {
-			held.bindings[ref.Name] = map[string]*project.Binding{}
-		}
-		held.bindings[ref.Name][ref.Namespace] = binding
-	} else if delete(held.bindings[ref.Name], ref.Namespace); len(held.bindings[ref.Name]) == 0 {
-		delete(held.bindings, ref.Name)
-	}
-
-	revoked := old.IsGrant() && !binding.IsGrant()
-	if old != nil && (binding == nil || revoked) {
-		earlier := held.removals[ref]
-		held.removals[ref] = project.Removal{UID: old.UID, At: seen, WasGrant: revoked || (earlier.UID == old.UID && earlier.WasGrant)}
-	}
-	if request := held.requests[ref]; request.User != "" && seen.Before(request.Until) {
-		if revoked && request.Removes && request.UID == old.UID {
-			s.OnGrant(request, old, project.Removed)
-		} else if binding.IsGrant() && !old.IsGrant() && !request.Removes && request.UID == binding.UID {
-			s.OnGrant(request, binding, project.Added)
-		}
-	}
-	s.onChange(owner)
 }

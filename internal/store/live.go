@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -43,16 +45,13 @@ func (n news) outdates(object project.Object, deleted bool) bool {
 // Saw records an object as a write or a live read returned it. The store keeps the object.
 func (s *Store) Saw(object project.Object) {
 	ref, relevant := refOf(object)
-	if !relevant {
-		return
-	}
 	version := object.GetResourceVersion()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if current := s.current(ref); current != nil && !project.Newer(version, current.GetResourceVersion()) {
+	if current := s.current(ref); !s.follows(ref, relevant) || current != nil && !project.Newer(version, current.GetResourceVersion()) {
 		return
 	}
-	if known := s.ahead[ref]; known.deleted && (known.uid == object.GetUID() || project.Newer(known.version, version)) {
+	if known, ok := s.ahead[ref]; ok && (known.deleted && known.uid == object.GetUID() || !project.Newer(version, known.version)) {
 		return
 	}
 	object.SetManagedFields(nil)
@@ -90,8 +89,10 @@ func (s *Store) refresh(ctx context.Context, ref project.Ref) error {
 	key := client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}
 	var object project.Object
 	switch ref.Kind {
-	case project.KindProject:
-		return s.refreshNamespaces(ctx, ref.Name)
+	case project.KindOutline:
+		return errors.Join(s.refresh(ctx, project.SettingsRef(ref.Name)), s.refreshNamespaces(ctx, ref.Name))
+	case project.KindSettings:
+		object = &v1alpha1.Project{}
 	case project.KindNamespace:
 		key, object = client.ObjectKey{Name: ref.Namespace}, &corev1.Namespace{}
 	case project.KindPolicy:
@@ -137,7 +138,7 @@ func (s *Store) refreshNamespaces(ctx context.Context, name string) error {
 	return nil
 }
 
-// RefreshBindings reads live all of a project's member bindings in one namespace.
+// RefreshBindings reads live all of a project's bindings in one namespace.
 func (s *Store) RefreshBindings(ctx context.Context, name, namespace string) error {
 	unlisted := s.State(name).Bindings
 	var list rbacv1.RoleBindingList
@@ -145,7 +146,7 @@ func (s *Store) RefreshBindings(ctx context.Context, name, namespace string) err
 		return fmt.Errorf("listing the RoleBindings of %s: %w", namespace, err)
 	}
 	for _, binding := range list.Items {
-		delete(unlisted, binding.Name)
+		delete(unlisted, project.CopyName(project.BindingRef(namespace, binding.Name)))
 		s.Saw(&binding)
 	}
 	for _, bindings := range unlisted {

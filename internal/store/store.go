@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -26,7 +27,12 @@ type Store struct {
 	mu         sync.RWMutex
 	namespaces map[string]*project.Namespace
 	policies   map[project.Ref]*project.Policy
-	projects   map[string]*holdings
+	bindings   map[project.Ref]*project.Binding
+	// loose holds, by namespace and name, the bindings that name no project of their own.
+	loose map[string]map[string]*project.Binding
+	// owned holds, by subject, the projects in which it has had an owner's grant.
+	owned    map[project.Subject]sets.Set[string]
+	projects map[string]*holdings
 	// ahead holds the objects of which the store has newer news than the watches.
 	ahead    map[project.Ref]news
 	onChange func(project string)
@@ -34,6 +40,7 @@ type Store struct {
 
 // holdings is what belongs to one project.
 type holdings struct {
+	settings *v1alpha1.Project
 	// namespaces are in the project, or are yet to be cleared of it.
 	namespaces sets.Set[string]
 	policies   sets.Set[project.Ref]
@@ -51,6 +58,9 @@ func New(cluster *project.Cluster, live client.Reader) *Store {
 		ready:      make(chan struct{}),
 		namespaces: map[string]*project.Namespace{},
 		policies:   map[project.Ref]*project.Policy{},
+		bindings:   map[project.Ref]*project.Binding{},
+		loose:      map[string]map[string]*project.Binding{},
+		owned:      map[project.Subject]sets.Set[string]{},
 		projects:   map[string]*holdings{},
 		ahead:      map[project.Ref]news{},
 		onChange:   func(string) {},
@@ -66,14 +76,20 @@ func (s *Store) State(name string) *project.State {
 		held = &holdings{}
 	}
 	state := &project.State{
-		Cluster: s.Cluster, Project: name, Now: time.Now(),
+		Cluster: s.Cluster, Project: name, Now: time.Now(), Settings: held.settings,
 		Namespaces: make(map[string]*project.Namespace, len(held.namespaces)),
 		Bindings:   make(map[string]map[string]*project.Binding, len(held.bindings)),
 		Policies:   make(map[project.Ref]*project.Policy, len(held.policies)),
 		Removals:   maps.Clone(held.removals),
 		Requests:   maps.Clone(held.requests),
 	}
+	for bindingName, bindings := range held.bindings {
+		state.Bindings[bindingName] = maps.Clone(bindings)
+	}
 	for namespace := range held.namespaces {
+		s.include(state, namespace)
+	}
+	for _, namespace := range project.Environments(held.settings) {
 		s.include(state, namespace)
 	}
 	for ref := range held.policies {
@@ -82,8 +98,7 @@ func (s *Store) State(name string) *project.State {
 	for ref := range held.requests {
 		s.include(state, ref.Namespace)
 	}
-	for bindingName, bindings := range held.bindings {
-		state.Bindings[bindingName] = maps.Clone(bindings)
+	for _, bindings := range held.bindings {
 		for namespace := range bindings {
 			s.include(state, namespace)
 		}
@@ -96,6 +111,53 @@ func (s *Store) Namespace(name string) *project.Namespace {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.namespaces[name]
+}
+
+// Settings returns a project's Project object, or nil.
+func (s *Store) Settings(name string) *v1alpha1.Project {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if held := s.projects[name]; held != nil {
+		return held.settings
+	}
+	return nil
+}
+
+// Exists is State.Exists, without the cost of a snapshot.
+func (s *Store) Exists(name string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	held := s.projects[name]
+	if held == nil {
+		return false
+	}
+	for namespace := range held.namespaces {
+		if s.namespaces[namespace].Project == name {
+			return true
+		}
+	}
+	return held.settings != nil
+}
+
+// ListerOf returns the project that lists the namespace as an environment, or "".
+func (s *Store) ListerOf(namespace string) string {
+	for _, name := range project.Prefixes(namespace) {
+		if slices.Contains(project.Environments(s.Settings(name)), namespace) {
+			return name
+		}
+	}
+	return ""
+}
+
+// OwnedBy lists, sorted, the projects of which any of the subjects is an owner.
+func (s *Store) OwnedBy(subjects []project.Subject) []string {
+	candidates := sets.New[string]()
+	s.mu.RLock()
+	for _, subject := range subjects {
+		maps.Copy(candidates, s.owned[subject])
+	}
+	s.mu.RUnlock()
+	return slices.DeleteFunc(sets.List(candidates), func(name string) bool { return !s.State(name).OwnedBy(subjects) })
 }
 
 // Subscribe calls onChange for every project now, and again after each change to one. It must not block.

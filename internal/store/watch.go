@@ -10,11 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
@@ -24,9 +26,9 @@ const memory = 2 * project.DoubtWindow
 
 // Run feeds the store from the informers until ctx ends.
 func (s *Store) Run(ctx context.Context, informers cache.Informers) error {
-	// Namespaces say what a project is; bindings and policies are what it must hold.
+	// Namespaces and Projects say what a project is; bindings and policies are what it must hold.
 	var synced []toolscache.InformerSynced
-	for _, kind := range []project.Object{&corev1.Namespace{}, &rbacv1.RoleBinding{}, &networkingv1.NetworkPolicy{}} {
+	for _, kind := range []project.Object{&corev1.Namespace{}, &v1alpha1.Project{}, &rbacv1.RoleBinding{}, &networkingv1.NetworkPolicy{}} {
 		informer, err := informers.GetInformer(ctx, kind)
 		if err != nil {
 			return fmt.Errorf("watching %T: %w", kind, err)
@@ -71,18 +73,26 @@ func refOf(object project.Object) (project.Ref, bool) {
 		return project.NamespaceRef(name), true
 	case *networkingv1.NetworkPolicy:
 		return project.PolicyRef(namespace, name), slices.Contains(network.PolicyNames, name)
+	case *v1alpha1.Project:
+		return project.SettingsRef(name), true
 	default:
-		return project.BindingRef(namespace, name), project.OfBindingName(name) != ""
+		return project.BindingRef(namespace, name), project.Concerns(object.(*rbacv1.RoleBinding))
 	}
+}
+
+// follows is also true of a binding that has only just stopped being shared.
+func (s *Store) follows(ref project.Ref, relevant bool) bool {
+	_, recent := s.ahead[ref]
+	return relevant || recent || s.bindings[ref] != nil
 }
 
 func (s *Store) watched(object project.Object, deleted, listed bool) {
 	ref, relevant := refOf(object)
-	if !relevant {
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.follows(ref, relevant) {
+		return
+	}
 	if known, ok := s.ahead[ref]; ok {
 		if known.outdates(object, deleted) {
 			return
@@ -93,8 +103,8 @@ func (s *Store) watched(object project.Object, deleted, listed bool) {
 	if listed {
 		seen = time.Time{}
 	}
-	if deleted {
-		s.ahead[ref] = news{uid: object.GetUID(), version: object.GetResourceVersion(), deleted: true, watched: true, at: seen}
+	if deleted || !relevant {
+		s.ahead[ref] = news{uid: object.GetUID(), version: object.GetResourceVersion(), deleted: deleted, watched: true, at: seen}
 		object = nil
 	}
 	s.set(ref, object, seen)
@@ -108,7 +118,7 @@ func (s *Store) tidy(ctx context.Context) {
 
 	s.mu.Lock()
 	for ref, known := range s.ahead {
-		if known.deleted && expired(known.at) {
+		if s.current(ref) == nil && expired(known.at) {
 			delete(s.ahead, ref)
 		} else if expired(known.at) {
 			unconfirmed = append(unconfirmed, ref)
@@ -117,8 +127,16 @@ func (s *Store) tidy(ctx context.Context) {
 	for name, held := range s.projects {
 		maps.DeleteFunc(held.removals, func(_ project.Ref, r project.Removal) bool { return expired(r.At) })
 		maps.DeleteFunc(held.requests, func(_ project.Ref, r project.Request) bool { return expired(r.Until) })
-		if len(held.namespaces)+len(held.policies)+len(held.bindings)+len(held.removals)+len(held.requests) == 0 {
+		if held.settings == nil && len(held.namespaces)+len(held.policies)+len(held.bindings)+len(held.removals)+len(held.requests) == 0 {
 			delete(s.projects, name)
+		}
+	}
+	for subject, names := range s.owned {
+		maps.DeleteFunc(names, func(name string, _ sets.Empty) bool {
+			return s.projects[name] == nil || s.projects[name].bindings[project.BindingName(name, subject)] == nil
+		})
+		if len(names) == 0 {
+			delete(s.owned, subject)
 		}
 	}
 	s.mu.Unlock()

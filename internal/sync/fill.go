@@ -59,7 +59,7 @@ func (f *Fill) Handle(ctx context.Context, request admission.Request) (response 
 func (f *Fill) fill(ctx context.Context, effect admit.Effect, creates bool) map[project.Ref]error {
 	request := effect.Request
 	if err := f.catchUp(ctx, effect, creates); err != nil {
-		return map[project.Ref]error{request.Object: err}
+		log.FromContext(ctx).Error(err, "the fill goes by its cache")
 	}
 	if creates && f.Store.State(effect.Project).Holds(request.Object) {
 		return nil // the request will end in AlreadyExists
@@ -99,5 +99,5 @@ func report(ctx context.Context, failed map[project.Ref]error) []string {
 		return nil
 	}
 	slices.Sort(namespaces)
-	return []string{fmt.Sprintf("not yet applied in %s; the guard keeps trying, and its log has the cause", admit.List(slices.Compact(namespaces)))}
+	return []string{fmt.Sprintf("not yet applied in %s; the guard keeps trying, and its log has the cause", project.List(slices.Compact(namespaces)))}
 }

@@ -32,11 +32,22 @@ type attempt struct {
 }
 
 type result struct {
-	write   project.Write
-	refused bool
+	write project.Write
+	// refusal is nil after a success, and after a write that was merely stale.
+	refusal error
 }
 
 func (l *ledger) empty() bool { return len(l.attempts) == 0 }
+
+// awaitsFirstResult reports whether a write is in flight that has not failed before.
+func (l *ledger) awaitsFirstResult() bool {
+	for _, a := range l.attempts {
+		if a.inFlight && a.stuck == nil {
+			return true
+		}
+	}
+	return false
+}
 
 func (l *ledger) begin(write project.Write) {
 	if l.attempts[write.Ref] == nil {
@@ -45,10 +56,10 @@ func (l *ledger) begin(write project.Write) {
 	l.attempts[write.Ref].inFlight = true
 }
 
-func (l *ledger) finish(write project.Write, refused bool) {
+func (l *ledger) finish(write project.Write, refusal error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.finished = append(l.finished, result{write, refused})
+	l.finished = append(l.finished, result{write, refusal})
 }
 
 // collect takes in the finished writes, and returns the objects whose last one was refused.
@@ -62,11 +73,11 @@ func (l *ledger) collect() map[project.Ref]project.Stuck {
 		a := l.attempts[result.write.Ref]
 		a.inFlight, a.next = false, time.Now().Add(a.delay)
 		a.delay = min(max(2*a.delay, firstRetry), lastRetry)
-		if !result.refused {
+		if result.refusal == nil {
 			a.stuck = nil
 			continue
 		}
-		a.stuck = &project.Stuck{Origin: cmp.Or(result.write.Origin, cmp.Or(a.stuck, &project.Stuck{}).Origin)}
+		a.stuck = &project.Stuck{Cause: result.refusal.Error(), Origin: cmp.Or(result.write.Origin, cmp.Or(a.stuck, &project.Stuck{}).Origin)}
 	}
 	stuck := map[project.Ref]project.Stuck{}
 	for ref, a := range l.attempts {
@@ -94,7 +105,7 @@ func (l *ledger) due(plan []project.Write, now time.Time) (due []project.Write, 
 	for _, write := range plan {
 		a := cmp.Or(l.attempts[write.Ref], &attempt{})
 		others := busy[write.Ref.Namespace]
-		if a.inFlight || others >= writesPerNamespace || (write.Change == project.Settled && others > 0) {
+		if a.inFlight || others >= writesPerNamespace || (write.Change == project.Unmarked && others > 0) {
 			continue // the next write to finish queues the project again
 		}
 		if left := max(write.NotBefore.Sub(now), a.next.Sub(now)); left > 0 {

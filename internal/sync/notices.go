@@ -17,15 +17,15 @@ import (
 
 // Notices tell the other replicas of a request in doubt whose fill deleted bindings, and so left
 // nothing to carry the doubt. A notice is a short-lived Lease in the guard's namespace. Only a slow
-// request needs one, as the syncer restores no binding within project.Grace.
+// request needs one, as the syncer restores no binding within project.SharedGrace.
 type Notices struct {
 	*Writer
 	Namespace string
 }
 
-// PostIfSlow posts a notice if the request is still in doubt halfway through the grace.
+// PostIfSlow posts a notice if the request is still in doubt halfway through that grace.
 func (n *Notices) PostIfSlow(name string, doubt project.Doubt) {
-	time.AfterFunc(project.Grace/2, func() {
+	time.AfterFunc(project.SharedGrace/2, func() {
 		if !n.Store.State(name).InDoubt(&doubt) {
 			return
 		}

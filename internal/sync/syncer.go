@@ -3,6 +3,7 @@ package sync
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"glowpod.dev/guard/internal/project"
+	"glowpod.dev/guard/internal/store"
 )
 
 const (
@@ -29,7 +31,8 @@ const (
 // namespace which refuses or delays them holds up no other.
 type syncer struct {
 	*Writer
-	slots chan struct{}
+	reporter *reporter
+	slots    chan struct{}
 	// running outlives one Reconcile, as the writes do.
 	running context.Context
 	queue   workqueue.TypedRateLimitingInterface[string]
@@ -40,9 +43,16 @@ type syncer struct {
 
 // AddSyncer makes the manager run the syncer while it is the leader.
 func AddSyncer(mgr manager.Manager, writer *Writer) error {
-	s := &syncer{Writer: writer, slots: make(chan struct{}, writesInFlight), ledgers: map[string]*ledger{}}
+	s := &syncer{Writer: writer, reporter: newReporter(mgr, writer), slots: make(chan struct{}, writesInFlight), ledgers: map[string]*ledger{}}
+	return follow(mgr, writer.Store, s, func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) {
+		s.running, s.queue = ctx, queue
+	})
+}
+
+// follow makes the leader reconcile each project once, and again after each change to it.
+func follow(mgr manager.Manager, projects *store.Store, reconciler reconcile.TypedReconciler[string], starting func(context.Context, workqueue.TypedRateLimitingInterface[string])) error {
 	c, err := controller.NewTyped("syncer", mgr, controller.TypedOptions[string]{
-		Reconciler:              s,
+		Reconciler:              reconciler,
 		MaxConcurrentReconciles: concurrentProjects,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry),
 		UsePriorityQueue:        new(false),
@@ -51,22 +61,27 @@ func AddSyncer(mgr manager.Manager, writer *Writer) error {
 		return err
 	}
 	return c.Watch(source.TypedFunc[string](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
-		s.running, s.queue = ctx, queue
-		s.Store.Subscribe(queue.Add)
+		// Nothing is removed on the word of half a cache.
+		if err := projects.WaitUntilFull(ctx); err != nil {
+			return err
+		}
+		starting(ctx, queue)
+		projects.Subscribe(queue.Add)
 		return nil
 	}))
 }
 
 // Reconcile starts those of the project's writes that are due.
 func (s *syncer) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
-	if err := s.Store.WaitUntilFull(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
 	ledger := s.ledgerOf(name)
-	due, wait := s.due(name, ledger)
+	state, due, wait := s.due(name, ledger)
+	resting := len(due) == 0 && !ledger.awaitsFirstResult()
 	due, err := s.confirm(ctx, name, ledger, due)
 	for _, write := range due {
 		s.start(ledger, write)
+	}
+	if resting {
+		err = s.reporter.report(ctx, state)
 	}
 	if ledger.empty() {
 		s.mu.Lock()
@@ -88,12 +103,14 @@ func (s *syncer) ledgerOf(name string) *ledger {
 	return s.ledgers[name]
 }
 
-func (s *syncer) due(name string, ledger *ledger) ([]project.Write, time.Duration) {
+func (s *syncer) due(name string, ledger *ledger) (*project.State, []project.Write, time.Duration) {
 	// Results come before the snapshot, or a finished write would be planned from the state before it.
 	stuck := ledger.collect()
 	state := s.Store.State(name)
 	state.Stuck = stuck
-	return ledger.due(state.Plan(), state.Now)
+	due, wait := ledger.due(state.Plan(), state.Now)
+	maps.DeleteFunc(stuck, func(ref project.Ref, _ project.Stuck) bool { return ledger.attempts[ref] == nil })
+	return state, due, wait
 }
 
 // confirm reads live what the writes depend on, and returns those that are still called for.
@@ -107,7 +124,7 @@ func (s *syncer) confirm(ctx context.Context, name string, ledger *ledger, due [
 		return due, nil
 	}
 	err := s.Store.Refresh(ctx, refs.UnsortedList()...)
-	due, _ = s.due(name, ledger)
+	_, due, _ = s.due(name, ledger)
 	// Whatever else has changed the plan meanwhile has also queued the project again.
 	return slices.DeleteFunc(due, func(write project.Write) bool {
 		first := confirmed[write.Ref]
@@ -123,11 +140,13 @@ func (s *syncer) start(ledger *ledger, write project.Write) {
 		defer cancel()
 		err := s.write(ctx, write)
 		<-s.slots
-		refused := err != nil && !errors.Is(err, errStale)
-		if refused && s.running.Err() == nil {
+		if errors.Is(err, errStale) {
+			err = nil
+		}
+		if err != nil && s.running.Err() == nil {
 			log.FromContext(ctx).Error(err, "could not write; will try again", "project", write.Project)
 		}
-		ledger.finish(write, refused)
+		ledger.finish(write, err)
 		s.queue.Add(write.Project)
 	}()
 }

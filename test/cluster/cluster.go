@@ -90,7 +90,11 @@ func (c *Cluster) startAPIServer(auditPolicy string) error {
 	}
 	c.cleanups = append(c.cleanups, log.Close)
 
-	server := &envtest.APIServer{Path: filepath.Join(c.Tools.ControlPlane, "kube-apiserver"), Out: log, Err: log}
+	// With a folder of its own it keeps its certificates across a restart.
+	if err := os.Mkdir(c.Path("kube-apiserver"), 0o700); err != nil {
+		return err
+	}
+	server := &envtest.APIServer{CertDir: c.Path("kube-apiserver"), Path: filepath.Join(c.Tools.ControlPlane, "kube-apiserver"), Out: log, Err: log}
 	flags := server.Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
@@ -126,6 +130,14 @@ func (c *Cluster) startAPIServer(auditPolicy string) error {
 		return err
 	}
 	return os.WriteFile(c.Path("kubeconfig"), c.Kubeconfig, 0o600)
+}
+
+// RestartAPIServer stops the API server and starts it again, on the same port and data.
+func (c *Cluster) RestartAPIServer() error {
+	if err := c.plane.ControlPlane.APIServer.Stop(); err != nil {
+		return err
+	}
+	return c.plane.ControlPlane.APIServer.Start()
 }
 
 // startControllers is needed for `admin`, `edit` and `view` to have rules, and for namespaces to

@@ -91,6 +91,16 @@ func (g *Guard) Stop() error {
 	return err
 }
 
+// Running reports whether the guard's process is alive. One that loses its lease exits.
+func (g *Guard) Running() bool {
+	select {
+	case <-g.process.exited:
+		return false
+	default:
+		return true
+	}
+}
+
 // Kill ends the guard as a crash would.
 func (g *Guard) Kill() { g.process.kill() }
 

@@ -12,6 +12,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -35,11 +36,32 @@ func (c *Cluster) Install(ctx context.Context, set string) error {
 		return err
 	}
 	guard.pidFile = filepath.Join(c.dir, "guard.pid")
+	return c.install(ctx, set, guard.Port, guard)
+}
+
+// InstallPair is Install with two replicas, which share the calls as they would behind a Service.
+func (c *Cluster) InstallPair(ctx context.Context, set string) (pair [2]*Guard, err error) {
+	for i := range pair {
+		if pair[i], err = c.newGuard(c.Path(fmt.Sprintf("guard-%d.log", i))); err != nil {
+			return pair, err
+		}
+	}
+	port, err := c.balance(pair[0].Port, pair[1].Port)
+	if err != nil {
+		return pair, err
+	}
+	if err := c.install(ctx, set, port, pair[0]); err != nil {
+		return pair, err
+	}
+	return pair, pair[1].Start(ctx)
+}
+
+func (c *Cluster) install(ctx context.Context, set string, port int, guard *Guard) error {
 	if err := writeCertificate(c.Path("serving"), ServerName); err != nil {
 		return err
 	}
 	manifests, err := output(ctx, c.Tools.Helm, "template", Name, filepath.Join(c.Tools.Root, "charts", Name), "--namespace", Namespace,
-		"--set", set, "--set", "service.port="+strconv.Itoa(guard.Port), "--set-file", "tls.caBundle="+c.Path("serving/tls.crt"))
+		"--set", set, "--set", "service.port="+strconv.Itoa(port), "--set-file", "tls.caBundle="+c.Path("serving/tls.crt"))
 	if err != nil {
 		return err
 	}
@@ -48,6 +70,9 @@ func (c *Cluster) Install(ctx context.Context, set string) error {
 	}
 	// The webhooks come last, so that they do not judge the install itself.
 	if _, err := c.Kubectl(ctx, manifests, "create", "--filename=-"); err != nil {
+		return err
+	}
+	if _, err := c.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd/projects.guard.glowpod.dev"); err != nil {
 		return err
 	}
 	if err := errors.Join(c.pointServiceAtLoopback(ctx), c.writeConfig(ctx), c.writeKubeconfig(ctx)); err != nil {
@@ -114,13 +139,17 @@ func (c *Cluster) AwaitAdmission(ctx context.Context) error {
 		return fmt.Errorf("waiting for a leader: %w", err)
 	}
 	return c.Guard.process.await(ctx, "the webhooks", func(ctx context.Context) bool {
-		// Only the mutating webhook adds the second label, and only the validating one knows a generated name.
-		project := map[string]string{"hub.glowpod.dev/project": "probe"}
-		patched := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-", Labels: project}}
-		if c.client.Create(ctx, patched, client.DryRunAll) != nil || patched.Labels["guard.glowpod.dev/filling"] == "" {
+		// Only the mutating webhook strips a stamp, and only the validating one knows a generated name.
+		stamped := &rbacv1.ClusterRoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: "probe", Annotations: map[string]string{"guard.glowpod.dev/granted-by": "probe"}},
+			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"},
+		}
+		if c.client.Create(ctx, stamped, client.DryRunAll) != nil || len(stamped.Annotations) > 0 {
 			return false
 		}
-		err := c.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "kube-", Labels: project}}, client.DryRunAll)
-		return strings.Contains(fmt.Sprint(err), "[protected]")
+		out, _ := c.Kubectl(ctx, protectedNamespace, "create", "--dry-run=server", "--filename=-") // refused, or in audit mode warned of
+		return strings.Contains(out, "[protected]")
 	})
 }
+
+const protectedNamespace = `{"apiVersion":"v1","kind":"Namespace","metadata":{"generateName":"kube-","labels":{"hub.glowpod.dev/project":"probe"}}}`

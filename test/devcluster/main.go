@@ -58,6 +58,7 @@ func withCluster(ctx context.Context, dir, set string, use func(*cluster.Cluster
 	if err = c.Install(ctx, set); err == nil {
 		err = use(c)
 	}
+	fmt.Fprintln(os.Stderr, "Stopping the cluster...")
 	return errors.Join(err, c.Stop())
 }
 

@@ -7,10 +7,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-func noPodPrecedesItsPolicies(t *testing.T, e *env, times int) {
+func noPodPrecedesItsPolicies(t *testing.T, e *env) {
 	project, namespaces := e.project(1)
 	e.create(member(project, namespaces[0], "bob", "edit"))
-	for range times {
+	for range tries {
 		name := unique("n")
 		first := pod(name)
 		e.create(namespace(name, project), first)
@@ -18,10 +18,11 @@ func noPodPrecedesItsPolicies(t *testing.T, e *env, times int) {
 			storedBefore(t, get(e, policy(name, policyName)), first)
 		}
 	}
+	require.NotEmpty(t, e.logged(func(l line) bool { return l.Kind == "Pod" && l.Project == project }), "no pod met the barrier")
 }
 
 func TestNoPodIsStoredBeforeItsPolicies(t *testing.T) {
-	withEitherLeader(t, func(t *testing.T, e *env) { noPodPrecedesItsPolicies(t, e, tries) })
+	withEitherLeader(t, noPodPrecedesItsPolicies)
 }
 
 func TestAFilledNamespaceNeverCallsTheBarrier(t *testing.T) {
@@ -67,6 +68,9 @@ func TestOnlyTheGuardSetsANamespacesMarks(t *testing.T) {
 	require.NoError(t, e.merge(namespace(stuck, ""), setting("labels", fillingLabel, "")))
 	require.Equal(t, "true", get(e, namespace(stuck, "")).Labels[fillingLabel])
 
+	forged := annotated(labelled(namespace(unique("n"), ""), fillingLabel, "true"), "guard.glowpod.dev/moved-by", "someone else")
+	e.create(forged)
+	require.False(t, hasGuardMarks(forged))
 	for name, patch := range map[string]string{
 		filled[0]: setting("labels", fillingLabel, "true"),
 		plain:     setting("annotations", "guard.glowpod.dev/left", project),

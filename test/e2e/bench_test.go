@@ -173,3 +173,21 @@ func BenchmarkRefusal(b *testing.B) {
 	}
 	s.report(b)
 }
+
+// Authorization comes before admission, so the guard cannot hold a request that arrives in this window.
+func BenchmarkUntilACreatorHasAccess(b *testing.B) {
+	e, s := private(b).install(""), stopwatch{}
+	project, _ := e.populated()
+	creator := e.mayEditNamespaces(e.owner(project, []string{project + "-000"}))
+	for b.Loop() {
+		name := unique("n")
+		creator.create(namespace(name, project))
+		s.time("window", func() {
+			for deadline := time.Now().Add(patience); !creator.can("create", "", "pods", name, ""); {
+				require.True(b, time.Now().Before(deadline))
+			}
+		})
+		e.awaitFilled(name)
+	}
+	s.report(b)
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,13 +22,15 @@ func TestBindingName(t *testing.T) {
 			name, memberName(project, "bob"))
 	}
 
-	reserved := []string{"glowpod-project-" + project + "-bob", memberName("other", "bob"), memberName(project, "eve"), "glowpod-member-" + hash("User", "bob"), "glowpod-shared-1"}
+	reserved := []string{"glowpod-project-" + project + "-bob", memberName("other", "bob"), memberName(project, "eve"), "glowpod-member-" + hash("User", "bob")}
 	for _, name := range reserved {
 		refused(t, owner.Create(e.ctx, binding(home, name, "edit", user("bob"))), mustBe(name))
 		refused(t, e.Create(e.ctx, binding(home, name, "edit", user("bob"))), mustBe(name))
 	}
 	refused(t, owner.Create(e.ctx, binding(home, "glowpod-agent", "edit", user("bob"))), mustBe("glowpod-agent"))
 	refusedBy(t, owner.Create(e.ctx, binding(home, "glowpod-agent", "edit", rbacv1.Subject{Kind: "ServiceAccount", Name: "agent"})), "binding-name")
+	refusedBy(t, e.Create(e.ctx, binding(home, "glowpod-shared-1", "edit", user("bob"))), "binding-name")
+	refusedBy(t, e.Create(e.ctx, labelled(binding(home, "glowpod-shared-1", "edit", user("bob")), managedBy, "glowpod-guard")), "binding-name")
 	refusedBy(t, e.Create(e.ctx, member(project, plain, "bob", "edit")), "binding-name")
 	for _, prefix := range []string{"glowpod-", "glowpod-project-" + project + "-"} {
 		generated := binding(home, "", "edit", user("bob"))
@@ -124,6 +127,8 @@ func TestGrant(t *testing.T) {
 	refusedBy(t, local.merge(self, fmt.Sprintf(`{"subjects":[{"kind":"User","name":%q}]}`, local.name)), "grant")
 	bob := member(project, namespaces[0], "bob", "edit")
 	e.create(bob)
+	refusedBy(t, local.merge(bob.DeepCopy(), setting("labels", "app.kubernetes.io/instance", "lost-on-departure")), "grant")
+	refusedBy(t, local.merge(bob.DeepCopy(), `{"subjects":[{"kind":"User","name":"bob"},{"kind":"User","name":"bob"}]}`), "binding-shape")
 	bob.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: "gone", UID: "1"}}
 	refusedBy(t, local.Update(e.ctx, bob), "grant")
 	e.hasAccess(project, local.name, namespaces, "", "", "")
@@ -145,4 +150,17 @@ func TestANamespaceThatIsNotYetFilledExcusesOnlyOwners(t *testing.T) {
 	})
 	refusedBy(t, local.Create(e.ctx, member(project, namespaces[0], "mallory", "admin")), "grant")
 	owner.create(member(project, namespaces[0], "bob", "edit"))
+}
+
+func TestPaddingABindingSwitchesNoCheckOff(t *testing.T) {
+	t.Parallel()
+	e := shared(t)
+	project, namespaces := e.project(2)
+	grant, local := member(project, namespaces[0], "bob", "edit"), e.adminOf(namespaces[0])
+	e.create(grant)
+	// JSON spells each of these with six bytes.
+	require.NoError(t, local.merge(grant, `{"metadata":{"generateName":"`+strings.Repeat("<", 1_300_000)+`"}}`))
+	refusedBy(t, local.Delete(e.ctx, grant), "grant")
+	e.delete(grant)
+	e.awaitAccess(project, "bob", namespaces, "", "")
 }

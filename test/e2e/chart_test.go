@@ -31,7 +31,7 @@ func TestTheGuardNamesEveryRightThatItLacks(t *testing.T) {
 	e := private(t).install("")
 	require.NoError(t, e.cluster.Guard.Stop())
 	e.kubectl("", "patch", "clusterrole/glowpod-guard", "--type=json", "--patch",
-		`[{"op":"replace","path":"/rules/0/verbs","value":["get","list"]},{"op":"remove","path":"/rules/2/resourceNames/0"}]`)
+		`[{"op":"replace","path":"/rules/0/verbs","value":["get","list","create"]},{"op":"remove","path":"/rules/2/resourceNames/0"}]`)
 	eventually(t, false, func() bool { return e.as(guardUser).can("patch", "", "namespaces", "", "") })
 	require.ErrorContains(t, e.cluster.Guard.Start(e.ctx), "the guard may not: watch namespaces, patch namespaces, bind clusterroles admin. Run it as")
 }

@@ -16,6 +16,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -167,6 +168,29 @@ func (p *person) can(verb, apiGroup, resource, namespace, name string) bool {
 func (p *person) awaitRight(verb, apiGroup, resource, namespace, name string) {
 	p.t.Helper()
 	eventually(p.t, true, func() bool { return p.can(verb, apiGroup, resource, namespace, name) })
+}
+
+func (e *env) awaitEvent(namespace, reason, message string) {
+	e.t.Helper()
+	eventually(e.t, true, func() bool {
+		var events corev1.EventList
+		require.NoError(e.t, e.List(e.ctx, &events, client.InNamespace(namespace)))
+		return slices.ContainsFunc(events.Items, func(event corev1.Event) bool {
+			return event.Reason == reason && strings.Contains(event.Message, message)
+		})
+	})
+}
+
+// awaitCondition waits for a Project's condition to have this status and reason.
+func (e *env) awaitCondition(project, conditionType, want string) {
+	e.t.Helper()
+	eventually(e.t, want, func() string {
+		stored := get(e, settings(project))
+		if condition := meta.FindStatusCondition(stored.Status.Conditions, conditionType); condition != nil && condition.ObservedGeneration == stored.Generation {
+			return string(condition.Status) + " " + condition.Reason
+		}
+		return ""
+	})
 }
 
 // line is a line of the guard's log.

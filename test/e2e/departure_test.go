@@ -105,3 +105,55 @@ func TestABrokenNamespaceHoldsUpNoOtherAndBringsNobodyBack(t *testing.T) {
 	lift()
 	e.awaitAccess(project, "bob", namespaces, "", "", "", "")
 }
+
+func TestAMemberWhoWasJustRemovedAndAddedAgainIsHandedOver(t *testing.T) {
+	t.Parallel()
+	withEitherLeader(t, func(_ *testing.T, e *env) {
+		project, namespaces := e.project(2)
+		e.create(member(project, namespaces[0], "ann", "edit"))
+		e.delete(member(project, namespaces[0], "ann", ""))
+		e.create(member(project, namespaces[0], "ann", "admin"))
+		e.move(namespaces[0], "")
+		e.awaitAccess(project, "ann", namespaces, "", "admin grant")
+	})
+}
+
+func TestARefusedRequestDuringADepartureLosesNobody(t *testing.T) {
+	t.Parallel()
+	withEitherLeader(t, func(t *testing.T, e *env) {
+		project, namespaces := e.project(2)
+		e.create(member(project, namespaces[0], "bob", "edit"))
+		release, deleted := make(chan struct{}), make(chan error)
+		e.obstacle(namespaces[0], holdPeople(release))
+		e.obstacle(namespaces[1], refusePeople)
+
+		go func() { deleted <- e.Delete(e.ctx, namespace(namespaces[0], "")) }()
+		eventually(t, 1, func() int {
+			return len(e.logged(func(l line) bool { return l.Operation == "DELETE" && l.Name == namespaces[0] }))
+		})
+		require.ErrorContains(t, e.label(namespaces[1], ""), "another webhook says no")
+		e.hasAccess(project, "bob", namespaces, "edit grant", "")
+		close(release)
+		require.NoError(t, <-deleted)
+		e.awaitAccess(project, "bob", namespaces, "", "edit grant")
+	})
+}
+
+func TestANamespaceStuckTerminatingHoldsUpNothing(t *testing.T) {
+	t.Parallel()
+	e := shared(t)
+	project, namespaces := e.project(3)
+	stuck := pod(namespaces[0])
+	stuck.Finalizers = []string{"example.com/keep"}
+	owner := e.owner(project, namespaces)
+	e.create(stuck, member(project, namespaces[0], "bob", "edit"))
+	e.delete(namespace(namespaces[0], ""))
+
+	e.awaitAccess(project, "bob", namespaces, "", "edit grant", "edit copy")
+	owner.create(member(project, namespaces[1], "eve", "view"))
+	owner.delete(member(project, namespaces[1], "bob", ""))
+	e.hasAccess(project, "eve", namespaces, "", "view grant", "view copy")
+	e.writesNothing(project+"-", func() {})
+	e.hasAccess(project, "bob", namespaces, "", "", "")
+	require.Equal(t, bothPolicies, e.contents(namespaces[0]), "its pod still runs")
+}

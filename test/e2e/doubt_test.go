@@ -77,9 +77,11 @@ func TestALateCommitIsFilledAgain(t *testing.T) {
 	release, result := make(chan struct{}), make(chan error)
 	e.obstacle(namespaces[0], holdPeople(release))
 
+	late := time.After(15 * time.Second)
 	go func() { result <- e.Create(e.ctx, member(project, namespaces[0], "eve", "view")) }()
 	e.awaitAccess(project, "eve", namespaces, "", "view copy")
 	e.awaitAccess(project, "eve", namespaces, "", "")
+	<-late
 	close(release)
 	require.NoError(t, <-result)
 	e.awaitAccess(project, "eve", namespaces, "view grant", "view copy")

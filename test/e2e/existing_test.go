@@ -27,6 +27,10 @@ func TestWhatWasThereBeforeTheInstall(t *testing.T) {
 		member(project, "old-b", "foreign", "view"),
 		namespace("outside", ""), old("outside", "planted", "admin"),
 		namespace("monitoring", project),
+		sharedBinding("old-a", "shared", "edit", user("ci")), sharedBinding("old-a", "unshareable", "cluster-admin", user("ci")),
+		binding("old-a", "glowpod-misnamed", "edit", user("bob")), old("old-a", "wrong-role", "cluster-admin"),
+		labelled(binding("old-a", "glowpod-shared-orphan", "edit", user("ci")), managedBy, "glowpod-guard"),
+		namespace("bad-name", "Not_A_Project"),
 	)
 	e.install("")
 
@@ -36,6 +40,11 @@ func TestWhatWasThereBeforeTheInstall(t *testing.T) {
 	e.hasAccess(project, "restored", namespaces, "admin copy", "", "")
 	require.Subset(t, e.contents("old-b"), bothPolicies)
 	require.Empty(t, e.contents("monitoring"))
+
+	e.awaitEvent("old-a", "NotSpread", `User "partial" is not in old-b, old-c: RoleBinding "`+memberName(project, "partial")+
+		`" in old-a has no stamp. To spread it, have an owner update it in any way.`)
+	e.create(settings(project))
+	e.awaitCondition(project, "AccessComplete", "False NotSpread")
 
 	t.Run("a planted binding does not spread when its namespace joins", func(t *testing.T) {
 		e := e.in(t)
@@ -59,6 +68,7 @@ func TestWhatWasThereBeforeTheInstall(t *testing.T) {
 		e.create(grant)
 		require.Equal(t, []string{"not in old-b: a binding there has this name and is not Glowpod's; delete it to let the member in"}, e.warned())
 		e.hasAccess(project, "foreign", namespaces, "edit grant", "view unstamped", "edit copy")
+		e.awaitEvent("old-b", "NameClash", `User "foreign" is not in old-b: RoleBinding `+grant.Name+` there is foreign. Delete it to let them in.`)
 		e.delete(grant)
 		e.hasAccess(project, "foreign", namespaces, "", "view unstamped", "")
 
@@ -73,6 +83,29 @@ func TestWhatWasThereBeforeTheInstall(t *testing.T) {
 		require.NoError(t, e.merge(invalid, setting("labels", "example.com/team", "a")))
 		require.NoError(t, e.merge(invalid, `{"subjects":[{"kind":"User","name":"invalid"}]}`))
 		e.hasAccess(project, "invalid", namespaces, "edit grant", "edit copy", "edit copy")
+	})
+
+	t.Run("a shared binding spreads once it is updated", func(t *testing.T) {
+		e := e.in(t)
+		source := get(e, binding("old-a", "shared", ""))
+		require.False(t, e.exists(copyOf(source, "old-b")))
+		require.NoError(t, e.Update(e.ctx, source))
+		require.True(t, e.exists(copyOf(source, "old-b")))
+	})
+
+	t.Run("an admin can edit and delete whatever is invalid", func(t *testing.T) {
+		e := e.in(t)
+		for _, object := range []client.Object{
+			binding("old-a", "unshareable", ""), binding("old-a", "glowpod-misnamed", ""), binding("old-a", "glowpod-shared-orphan", ""),
+			member(project, "old-a", "wrong-role", ""), member(project, "old-a", "forged", ""), member(project, "old-a", "restored", ""),
+			namespace("bad-name", ""), namespace("monitoring", ""),
+		} {
+			require.NoError(t, e.merge(object, setting("annotations", "example.com/note", "a")), object.GetName())
+			if object.GetNamespace() == "" {
+				e.move(object.GetName(), "")
+			}
+			e.delete(object)
+		}
 	})
 
 	t.Run("a departure takes unstamped bindings, and no foreign one", func(t *testing.T) {

@@ -153,7 +153,7 @@ func TestABadReviewGetsAnError(t *testing.T) {
 		"wrong types":    {fmt.Sprintf(wrapper, `,"request":{"kind":{"kind":"RoleBinding"},"operation":"CREATE","object":{"subjects":7}}`), http.StatusBadRequest},
 		"bad namespace":  {fmt.Sprintf(wrapper, `,"request":{"kind":{"kind":"Pod"},"operation":"CREATE","namespace":"../x"}`), http.StatusBadRequest},
 		"deeply nested":  {strings.Repeat("[", 1<<20), http.StatusBadRequest},
-		"past the limit": {fmt.Sprintf(wrapper, `,"x":"`+strings.Repeat("x", 8<<20)+`"`), http.StatusRequestEntityTooLarge},
+		"past the limit": {fmt.Sprintf(wrapper, `,"x":"`+strings.Repeat("x", 41<<20)+`"`), http.StatusRequestEntityTooLarge},
 	} {
 		for _, path := range webhookPaths {
 			_, answer := post(t, via, guard+path, []byte(test.body))

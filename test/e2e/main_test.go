@@ -26,7 +26,7 @@ apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
-  - {level: None, resources: [{group: coordination.k8s.io}, {group: authorization.k8s.io}]}
+  - {level: None, resources: [{group: coordination.k8s.io}, {group: authorization.k8s.io}, {group: events.k8s.io}, {group: "", resources: [events]}]}
   - level: Metadata
     verbs: [create, update, patch, delete, deletecollection]
     users: [admin, "system:serviceaccount:glowpod-system:glowpod-guard"]
@@ -167,7 +167,7 @@ func newPerson(t testing.TB, config *rest.Config, name string) *person {
 	p := &person{t: t, ctx: context.Background(), name: name, config: rest.CopyConfig(config)}
 	p.config.WarningHandlerWithContext = p
 	var err error
-	p.Client, err = client.New(p.config, client.Options{Mapper: builtInKinds})
+	p.Client, err = client.New(p.config, client.Options{Mapper: kinds})
 	require.NoError(t, err)
 	return p
 }

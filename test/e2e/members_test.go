@@ -34,10 +34,15 @@ func TestCopiesTakeTheWeakestRole(t *testing.T) {
 	project, namespaces := e.project(3)
 	weak := member(project, namespaces[1], "bob", "view")
 	e.create(member(project, namespaces[0], "bob", "admin"))
+	reader := e.allow(e.adminOf(namespaces[1]), rule(rbacv1.GroupName, "rolebindings", "create"))
+	e.allow(reader, rule(rbacv1.GroupName, "clusterroles", "bind"), "view")
+	deleter := e.allow(e.as(unique("user")), rule(rbacv1.GroupName, "rolebindings", "delete"))
 	e.delete(weak)
+	refusedBy(t, reader.Create(e.ctx, weak), "grant") // it would take admin away where they cannot delete
 	e.create(weak)
 	e.hasAccess(project, "bob", namespaces, "admin grant", "view grant", "view copy")
 
+	refusedBy(t, deleter.Delete(e.ctx, weak), "grant") // it would give admin where they cannot bind it
 	e.delete(weak)
 	e.hasAccess(project, "bob", namespaces, "admin grant", "", "admin copy")
 	e.awaitAccess(project, "bob", namespaces, "admin grant", "admin copy", "admin copy")
@@ -79,7 +84,7 @@ func TestEveryWayOfRevokingRemovesTheCopies(t *testing.T) {
 
 			local := e.adminOf(namespaces[:2]...)
 			refused(t, revoke(local, grant.DeepCopy()), fmt.Sprintf(
-				`[grant] RoleBinding %q makes User "bob" a member of project %q, and %q cannot delete its copies in %s. Ask an owner of the project to revoke it.`,
+				`[grant] RoleBinding %q decides the access of User "bob" in all of project %q, and %q cannot delete its copies in %s. Ask an owner of the project.`,
 				grant.Name, project, local.name, namespaces[2]))
 			e.hasAccess(project, "bob", namespaces, "edit grant", "edit copy", "edit copy")
 
@@ -101,6 +106,8 @@ func TestAFinalizerKeepsNoAccess(t *testing.T) {
 
 	e.delete(grant)
 	require.Empty(t, e.stored(project, namespaces[1], "bob").Subjects)
+	e.create(member(project, namespaces[0], "bob", "edit"))
+	e.hasAccess(project, "bob", namespaces, "edit grant", "edit copy")
 }
 
 func TestAnEmptiedCopyIsRepaired(t *testing.T) {

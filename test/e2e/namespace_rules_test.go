@@ -113,7 +113,7 @@ func TestProtected(t *testing.T) {
 	for _, name := range []string{"keda", "logging", "kube-mine"} {
 		refusedBy(t, e.Create(e.ctx, namespace(name, project)), "protected")
 		refused(t, tenant.Create(e.ctx, namespace(name, "")), fmt.Sprintf(
-			"[protected] Namespace %q has a name that projects trust, and %q lacks `update` on all projects.guard.glowpod.dev to create it. "+
+			"[protected] Namespace %q has a name that is kept for the platform, and %q lacks `update` on all projects.guard.glowpod.dev to create it. "+
 				"Choose another name, or ask a platform admin.", name, tenant.name))
 	}
 	generated := namespace("", "")

@@ -8,9 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/meta/testrestmapper"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"glowpod.dev/guard/api/v1alpha1"
 )
 
 // The public format is spelled out here, and not imported, so that a change to it fails a test.
@@ -19,6 +23,7 @@ const (
 	roleLabel    = "hub.glowpod.dev/member-role"
 	managedBy    = "app.kubernetes.io/managed-by"
 	copyLabel    = "guard.glowpod.dev/copy"
+	shareLabel   = "guard.glowpod.dev/share"
 	fillingLabel = "guard.glowpod.dev/filling"
 	stamp        = "guard.glowpod.dev/granted-by"
 	origin       = "guard.glowpod.dev/copy-of"
@@ -30,7 +35,12 @@ const (
 )
 
 var (
-	builtInKinds = testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme)
+	kinds = func() meta.RESTMapper {
+		utilruntime.Must(v1alpha1.AddToScheme(scheme.Scheme))
+		mapper := meta.NewDefaultRESTMapper(nil)
+		mapper.Add(v1alpha1.GroupVersion.WithKind("Project"), meta.RESTScopeRoot)
+		return meta.FirstHitRESTMapper{MultiRESTMapper: meta.MultiRESTMapper{mapper, testrestmapper.TestOnlyStaticRESTMapper(scheme.Scheme)}}
+	}()
 	bothPolicies = []string{metadata, isolation}
 	names        atomic.Int64
 )
@@ -78,6 +88,19 @@ func clusterBinding(name, clusterRole string, subjects ...rbacv1.Subject) *rbacv
 // member returns a user's binding with the right name and nothing else: the guard adds the labels.
 func member(project, namespace, name, clusterRole string) *rbacv1.RoleBinding {
 	return binding(namespace, memberName(project, name), clusterRole, user(name))
+}
+
+func sharedBinding(namespace, name, clusterRole string, subjects ...rbacv1.Subject) *rbacv1.RoleBinding {
+	return labelled(binding(namespace, name, clusterRole, subjects...), shareLabel, "project")
+}
+
+// copyOf names the copy of a shared binding in another namespace.
+func copyOf(source *rbacv1.RoleBinding, namespace string) *rbacv1.RoleBinding {
+	return binding(namespace, "glowpod-shared-"+hash(source.Namespace, source.Name), "")
+}
+
+func settings(project string, environments ...string) *v1alpha1.Project {
+	return &v1alpha1.Project{ObjectMeta: metav1.ObjectMeta{Name: project}, Spec: v1alpha1.ProjectSpec{Environments: environments}}
 }
 
 func labelled[T metav1.Object](object T, key, value string) T {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"encoding/pem"
 	"net/http/httptest"
@@ -13,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-// obstacle installs someone else's validating webhook for one namespace and all that is in it.
+// obstacle installs someone else's validating webhook for one namespace and all that is in it, or for all if name is empty.
 // answer may block, and returns whether to allow. The returned function makes it allow everything.
 func (e *env) obstacle(name string, answer func(admission.Request) bool) (lift func()) {
 	e.t.Helper()
@@ -26,8 +27,7 @@ func (e *env) obstacle(name string, answer func(admission.Request) bool) (lift f
 		ObjectMeta: metav1.ObjectMeta{Name: unique("obstacle")},
 		Webhooks: []admissionregistrationv1.ValidatingWebhook{{
 			Name: "obstacle.example.com", AdmissionReviewVersions: []string{"v1"}, TimeoutSeconds: new(int32(30)),
-			SideEffects:       new(admissionregistrationv1.SideEffectClassNone),
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: name}},
+			SideEffects: new(admissionregistrationv1.SideEffectClassNone),
 			ClientConfig: admissionregistrationv1.WebhookClientConfig{
 				URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
 			},
@@ -39,6 +39,9 @@ func (e *env) obstacle(name string, answer func(admission.Request) bool) (lift f
 			}},
 		}},
 	}
+	if name != "" {
+		configuration.Webhooks[0].NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: name}}
+	}
 	e.create(configuration)
 	e.t.Cleanup(func() {
 		lifted.Store(true)
@@ -46,7 +49,7 @@ func (e *env) obstacle(name string, answer func(admission.Request) bool) (lift f
 		server.Close()
 	})
 	eventually(e.t, true, func() bool {
-		return e.Create(e.ctx, policy(name, "probe"), client.DryRunAll) == nil && reached.Load()
+		return e.Create(e.ctx, policy(cmp.Or(name, "default"), "probe"), client.DryRunAll) == nil && reached.Load()
 	})
 	return func() { lifted.Store(true) }
 }

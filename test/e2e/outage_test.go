@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,15 +13,24 @@ import (
 )
 
 func TestWhileTheGuardIsDown(t *testing.T) {
-	e := private(t).install("")
+	e := private(t).install("selfService.groups={self service}")
 	project, namespaces := e.project(2)
 	plain := e.plainNamespace()
 	owner := e.owner(project, namespaces)
 	for _, name := range []string{"deleted", "pruned", "emptied", "kept"} {
 		e.create(member(project, namespaces[0], name, "edit"))
 	}
+	unshared, narrowed := sharedBinding(namespaces[0], "unshared", "view", user("a")), sharedBinding(namespaces[0], "narrowed", "view", user("a"), user("b"))
+	e.create(unshared, narrowed)
+	untouched := func() string {
+		return e.kubectl("", "get", "-n", namespaces[1], "-o=jsonpath={.items[*].metadata.resourceVersion}",
+			"rolebinding/"+memberName(project, "kept"), "netpol/"+isolation, "netpol/"+metadata, "ns/"+namespaces[1])
+	}
+	before := untouched()
 	e.cluster.Guard.Kill()
 
+	require.NoError(t, owner.merge(unshared, setting("labels", shareLabel, "")))
+	require.NoError(t, owner.merge(narrowed, `{"subjects":[{"kind":"User","name":"b"}]}`))
 	own := binding(namespaces[0], "own", "view", user("ann"))
 	owner.create(own, pod(namespaces[1]), policy(namespaces[1], "own"))
 	owner.delete(own, member(project, namespaces[0], "deleted", ""))
@@ -32,16 +42,21 @@ func TestWhileTheGuardIsDown(t *testing.T) {
 	e.awaitAccess(project, "pruned", namespaces, "", "edit copy")
 
 	for name, err := range map[string]error{
-		"grant":            owner.Create(e.ctx, member(project, namespaces[0], "eve", "view")),
-		"add a subject":    owner.merge(member(project, namespaces[0], "emptied", ""), `{"subjects":[{"kind":"User","name":"emptied"}]}`),
-		"unmark a copy":    owner.merge(member(project, namespaces[1], "kept", ""), setting("labels", copyLabel, "")),
-		"plant a stamp":    e.Create(e.ctx, annotated(binding(plain, "planted", "view", user("eve")), stamp, "{}")),
-		"open a policy":    owner.merge(policy(namespaces[0], isolation), openIngress),
-		"delete a policy":  owner.Delete(e.ctx, policy(namespaces[0], isolation)),
-		"join":             e.label(plain, project),
-		"leave":            e.label(namespaces[1], ""),
-		"delete namespace": e.Delete(e.ctx, namespace(namespaces[1], "")),
-		"protected name":   e.Create(e.ctx, namespace("keda", "")),
+		"grant":             owner.Create(e.ctx, member(project, namespaces[0], "eve", "view")),
+		"add a subject":     owner.merge(member(project, namespaces[0], "emptied", ""), `{"subjects":[{"kind":"User","name":"emptied"}]}`),
+		"unmark a copy":     owner.merge(member(project, namespaces[1], "kept", ""), setting("labels", copyLabel, "")),
+		"plant a stamp":     e.Create(e.ctx, annotated(binding(plain, "planted", "view", user("eve")), stamp, "{}")),
+		"open a policy":     owner.merge(policy(namespaces[0], isolation), openIngress),
+		"delete a policy":   owner.Delete(e.ctx, policy(namespaces[0], isolation)),
+		"share":             owner.Create(e.ctx, sharedBinding(namespaces[0], "new", "view", user("eve"))),
+		"share again":       owner.merge(unshared, setting("labels", shareLabel, "project")),
+		"widen a share":     owner.merge(narrowed, `{"subjects":[{"kind":"User","name":"eve"}]}`),
+		"self-service":      e.as("tenant", "self service").Create(e.ctx, namespace(unique("n"), "")),
+		"list environments": e.Create(e.ctx, settings(project, "new")),
+		"join":              e.label(plain, project),
+		"leave":             e.label(namespaces[1], ""),
+		"delete namespace":  e.Delete(e.ctx, namespace(namespaces[1], "")),
+		"protected name":    e.Create(e.ctx, namespace("keda", "")),
 	} {
 		require.ErrorContains(t, err, "failed calling webhook", name)
 	}
@@ -50,7 +65,9 @@ func TestWhileTheGuardIsDown(t *testing.T) {
 	for _, name := range []string{"deleted", "pruned", "emptied"} {
 		e.awaitAccess(project, name, namespaces, "", "")
 	}
-	e.hasAccess(project, "kept", namespaces, "edit grant", "edit copy")
+	eventually(t, false, func() bool { return e.exists(copyOf(unshared, namespaces[1])) })
+	eventually(t, []rbacv1.Subject{user("b")}, func() []rbacv1.Subject { return get(e, copyOf(narrowed, namespaces[1])).Subjects })
+	consistently(t, before, pastGrace, untouched)
 }
 
 // withoutLeader restarts the guard while someone else holds its lease, so that it admits and does not sync.
@@ -66,7 +83,7 @@ func (e *env) withoutLeader() (release func()) {
 
 func TestWithoutTheFill(t *testing.T) {
 	e := private(t).install("fill.enabled=false")
-	require.NotContains(t, e.kubectl("", "get", "apiservices"), "glowpod")
+	require.NotContains(t, e.kubectl("", "get", "apiservices"), "access.guard.glowpod.dev")
 
 	t.Run("the syncer does the work", func(t *testing.T) {
 		e := e.in(t)

@@ -36,7 +36,8 @@ func TestMemberAdd(t *testing.T) {
 	require.Equal(t, "edit", get(e, clusterBinding("glowpod-member-"+hash("Group", project), "")).RoleRef.Name)
 
 	for flags, want := range map[string]string{
-		"--project PROJECT --user ldap:bob --role owner":             `User "ldap:bob" already has a binding here`,
+		"--project PROJECT --user ldap:bob --role owner":             `User "ldap:bob" is a member already`,
+		"--project PROJECT --user a --user b --role owner":           `run this once for each of ["a" "b"]`,
 		"--project nowhere --user bob --role owner":                  `project "nowhere" has no namespace`,
 		"--project Bad_Name --user bob --role owner":                 `"Bad_Name" is no project's name`,
 		"--project PROJECT --user bob --role admin":                  `--role must be owner, member or read-only, not "admin"`,

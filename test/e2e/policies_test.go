@@ -87,7 +87,9 @@ func TestAPolicyPlantedUnderTheGuardsNameIsReplacedOnJoining(t *testing.T) {
 	theirs := e.plainNamespace()
 	planted := policy(theirs, isolation)
 	planted.Spec.PodSelector.MatchLabels = map[string]string{"matches": "nothing"}
-	e.adminOf(theirs).create(planted)
+	tenant := e.adminOf(theirs)
+	refusedBy(t, tenant.Create(e.ctx, labelled(planted.DeepCopy(), managedBy, "glowpod-guard")), "managed")
+	tenant.create(planted)
 
 	e.move(theirs, project)
 	require.Equal(t, get(e, policy(namespaces[0], isolation)).Spec, get(e, policy(theirs, isolation)).Spec)

@@ -1,6 +1,6 @@
 module glowpod.dev/guard/tools/helm
 
-go 1.26.8
+go 1.26.0
 
 tool helm.sh/helm/v4/cmd/helm
 

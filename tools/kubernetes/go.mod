@@ -1,6 +1,6 @@
 module glowpod.dev/guard/tools/kubernetes
 
-go 1.26.8
+go 1.26.0
 
 replace k8s.io/api => k8s.io/api v0.37.3
 

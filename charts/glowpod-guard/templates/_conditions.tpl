@@ -23,12 +23,28 @@ object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata
 (request.userInfo.username in ["system:serviceaccount:kube-system:namespace-controller", "system:kube-controller-manager"])
 {{- end }}
 
+{{/* Whether this object (object or oldObject) has an annotation of the guard's. Takes a list of the two. */}}
+{{- define "cel.has" -}}
+{{ first . }}.metadata.?annotations[?"guard.glowpod.dev/{{ last . }}"].hasValue()
+{{- end }}
+
+{{- define "cel.newNamespaceFailsClosed" -}}
+{{ include "cel.inProject" "object" }} ||
+object.metadata.?name.orValue("").startsWith("kube-") ||
+object.metadata.?name.orValue("") in {{ include "guard.protectedNamespaces" . }} ||
+{{- range .Values.selfService.groups }} {{ toJson . | replace " " "\\x20" }} in request.userInfo.?groups.orValue([]) || {{ end }}
+{{ include "cel.has" (list "object" "left") }} || {{ include "cel.has" (list "object" "moved-by") }} ||
+object.metadata.?labels[?"guard.glowpod.dev/filling"].hasValue()
+{{- end }}
+
+{{/* Any other new namespace may have a claimed name, or a tenant for its creator. */}}
+{{- define "when.plainNamespace" -}}
+!({{ include "cel.newNamespaceFailsClosed" . }})
+{{- end }}
+
 {{- define "when.namespace" -}}
 request.operation == "CREATE" ? (
-  {{ include "cel.inProject" "object" }} ||
-  object.metadata.?name.orValue("").startsWith("kube-") ||
-  object.metadata.?name.orValue("") in {{ include "guard.protectedNamespaces" . }} ||
-  object.metadata.?annotations[?"guard.glowpod.dev/left"].hasValue()
+  {{ include "cel.newNamespaceFailsClosed" . }}
 ) : request.operation == "DELETE" ? (
   {{ include "cel.inProject" "oldObject" }} && !has(oldObject.metadata.deletionTimestamp)
 ) : (
@@ -46,53 +62,88 @@ request.operation == "DELETE" ? {{ include "cel.inProject" "oldObject" }} && !ha
 {{ include "cel.changes" (dict "labels" (list "hub.glowpod.dev/project") "annotations" list) }}
 {{- end }}
 
-{{/* Whether the stored binding has a member's name, and this object (object or oldObject) Glowpod's label. */}}
-{{- define "cel.isMember" -}}
-(oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") &&
- {{ . }}.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod")
+{{- define "cel.isShared" -}}
+(request.kind.kind == "RoleBinding" && {{ . }}.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project")
 {{- end }}
 
-{{/* A create or update of a binding that could add access. */}}
+{{/* Whether this object (object or oldObject) is a member's binding, or a copy that only the guard writes. */}}
+{{- define "cel.isManaged" -}}
+({{ . }}.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod" ?
+   oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") :
+ {{ . }}.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" &&
+   (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-")))
+{{- end }}
+
+{{- define "cel.addsSubjects" -}}
+(size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) ||
+ object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects)))
+{{- end }}
+
+{{/* A write that sets a mark on whose word the guard gives access, or stretches one. */}}
+{{- define "when.claimsTrust" -}}
+({{ include "cel.has" (list "object" "granted-by") }} || {{ include "cel.has" (list "object" "copy-of") }}) && (
+  request.operation == "CREATE" || {{ include "cel.addsSubjects" . }} ||
+  {{ include "cel.isShared" "object" }} && !{{ include "cel.isShared" "oldObject" }} ||
+  {{ include "cel.changes" (dict "labels" (list "app.kubernetes.io/managed-by" "guard.glowpod.dev/copy") "annotations" (list "guard.glowpod.dev/granted-by" "guard.glowpod.dev/copy-of")) }}
+)
+{{- end }}
+
+{{/* A create or update of a binding that could add access, or arrange for it to be taken away unchecked. */}}
 {{- define "when.mayAddAccess" -}}
 request.operation == "CREATE" ? (
-  object.metadata.?name.orValue("").startsWith("glowpod-") ||
-  object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue()
+  object.metadata.?name.orValue("").startsWith("glowpod-") || {{ include "cel.isShared" "object" }} || {{ include "cel.has" (list "object" "granted-by") }}
 ) : (
   {{ include "cel.changes" (dict "labels" list "annotations" (list "guard.glowpod.dev/granted-by")) }} ||
-  ({{ include "cel.isMember" "oldObject" }} || {{ include "cel.isMember" "object" }}) && (
-    object.?subjects.orValue([]).exists(s, !(s in oldObject.?subjects.orValue([]))) ||
+  {{ include "cel.isShared" "object" }} && (!{{ include "cel.isShared" "oldObject" }} || {{ include "cel.addsSubjects" . }} || {{ include "cel.changesOwners" . }}) ||
+  ({{ include "cel.isManaged" "oldObject" }} || {{ include "cel.isManaged" "object" }}) && (
+    {{ include "cel.addsSubjects" . }} ||
     {{ include "cel.changesOwners" . }} ||
     {{ include "cel.changes" (dict
-      "labels" (list "app.kubernetes.io/managed-by" "hub.glowpod.dev/member-role" "hub.glowpod.dev/project" "guard.glowpod.dev/copy")
-      "annotations" (list "hub.glowpod.dev/subject-kind" "hub.glowpod.dev/subject-name" "guard.glowpod.dev/copy-of" "guard.glowpod.dev/written-for")) }}
+      "labels" (list "app.kubernetes.io/managed-by" "hub.glowpod.dev/member-role" "hub.glowpod.dev/project" "guard.glowpod.dev/copy"
+        "app.kubernetes.io/instance" "argocd.argoproj.io/instance" "kustomize.toolkit.fluxcd.io/name" "helm.toolkit.fluxcd.io/name")
+      "annotations" (list "hub.glowpod.dev/subject-kind" "hub.glowpod.dev/subject-name"
+        "guard.glowpod.dev/copy-of" "guard.glowpod.dev/written-for" "guard.glowpod.dev/source"
+        "argocd.argoproj.io/tracking-id" "meta.helm.sh/release-name")) }}
   )
 )
 {{- end }}
 
 {{/*
-A delete or update of a member's binding that the guard may want to see: it may revoke a grant,
-earn a stamp, or mark a copy as tracked. Removing a finalizer does none of these.
+A delete or update of a grant or a copy that the guard may want to see: it may revoke, earn a stamp,
+or make a copy a grant. Removing a finalizer does none of these.
 */}}
-{{- define "when.touchesMember" -}}
-{{ include "cel.isMember" "oldObject" }} && !has(oldObject.metadata.deletionTimestamp) && (
+{{- define "when.touchesAccess" -}}
+({{ include "cel.isManaged" "oldObject" }} || {{ include "cel.isShared" "oldObject" }}) && !has(oldObject.metadata.deletionTimestamp) && (
   request.operation == "DELETE" ? !{{ include "cel.emptiesNamespace" . }} : (
     object.?subjects != oldObject.?subjects ||
     request.kind.kind == "RoleBinding" && (
       object.metadata.?labels != oldObject.metadata.?labels ||
       object.metadata.?annotations != oldObject.metadata.?annotations ||
-      !(object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() || object.metadata.?labels[?"guard.glowpod.dev/copy"].hasValue())
+      request.?options.?fieldManager.orValue("") == "glowpod" ||
+      !({{ include "cel.has" (list "object" "granted-by") }} || object.metadata.?labels[?"guard.glowpod.dev/copy"].hasValue())
     )
   )
 )
 {{- end }}
 
 {{- define "when.addsNoAccess" -}}
-{{ include "when.touchesMember" . }} && (request.operation == "DELETE" || !({{ include "when.mayAddAccess" . }}))
+{{ include "when.touchesAccess" . }} && (request.operation == "DELETE" || !({{ include "when.mayAddAccess" . }}))
 {{- end }}
 
 {{- define "when.grantChanges" -}}
-request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() :
-{{ include "when.touchesMember" . }} || request.operation == "UPDATE" && {{ include "cel.isMember" "object" }} && !{{ include "cel.isMember" "oldObject" }}
+request.operation == "CREATE" ? {{ include "cel.has" (list "object" "granted-by") }} :
+{{ include "when.touchesAccess" . }} ||
+request.operation == "UPDATE" && {{ include "cel.changes" (dict "labels" list "annotations" (list "guard.glowpod.dev/granted-by")) }}
+{{- end }}
+
+{{- define "when.claimsListing" -}}
+request.operation == "CREATE" ? {{ include "cel.has" (list "object" "listed-by") }} :
+{{ include "cel.changes" (dict "labels" list "annotations" (list "guard.glowpod.dev/listed-by")) }}
+{{- end }}
+
+{{- define "when.environments" -}}
+({{ include "when.claimsListing" . }}) ||
+object.?spec.?environments.orValue([]).exists(e, request.operation == "CREATE" || !(e in oldObject.?spec.?environments.orValue([])))
 {{- end }}
 
 {{- define "when.policy" -}}

@@ -15,3 +15,8 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "guard.protectedNamespaces" -}}
 {{ concat (include "guard.platformNamespaces" . | fromJsonArray) (.Values.protectedNamespaces | default list) | uniq | toJson }}
 {{- end }}
+
+{{/* "true" if the fill is installed: audit mode writes nothing. */}}
+{{- define "guard.fills" -}}
+{{ if and .Values.fill.enabled (ne .Values.mode "audit") }}true{{ end }}
+{{- end }}

@@ -1,13 +1,14 @@
 {{/*
 One webhook. Takes the chart's context as "chart", and:
   name, stage (mutate, validate, barrier or fill), failurePolicy,
-  on (namespaces, bindings, policies or pods), operations, and when (the name of a condition).
+  on (namespaces, bindings, policies, projects or pods), operations, and when (the name of a condition).
 */}}
 {{- define "guard.webhook" -}}
 {{- $rules := dict
   "namespaces" (dict "apiGroups" (list "") "resources" (list "namespaces" "namespaces/status" "namespaces/finalize"))
   "bindings" (dict "apiGroups" (list "rbac.authorization.k8s.io") "resources" (ternary (list "rolebindings") (list "rolebindings" "clusterrolebindings") (eq .stage "fill")))
   "policies" (dict "apiGroups" (list "networking.k8s.io") "resources" (list "networkpolicies"))
+  "projects" (dict "apiGroups" (list "guard.glowpod.dev") "apiVersions" (list "v1alpha1") "resources" (list "projects"))
   "pods" (dict "apiGroups" (list "") "resources" (list "pods"))
 -}}
 - name: {{ .name }}.{{ .stage }}.guard.glowpod.dev
@@ -27,7 +28,7 @@ One webhook. Takes the chart's context as "chart", and:
     caBundle: {{ include "guard.caBundle" .chart }}
     {{- end }}
   rules:
-    - {{ merge (dict "apiVersions" (list "v1") "operations" (splitList " " .operations)) (get $rules .on) | toJson }}
+    - {{ merge (get $rules .on) (dict "apiVersions" (list "v1") "operations" (splitList " " .operations)) | toJson }}
   {{- with .when }}
   matchConditions:
     - name: concerns-a-project

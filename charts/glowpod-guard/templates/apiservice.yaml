@@ -1,4 +1,4 @@
-{{- if .Values.fill.enabled }}
+{{- if include "guard.fills" . }}
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata:

@@ -11,7 +11,10 @@ data:
       "namespace" .Release.Namespace
       "serviceAccount" "glowpod-guard"
       "protectedNamespaces" (include "guard.protectedNamespaces" . | fromJsonArray)
-      "fill" .Values.fill
+      "mode" .Values.mode
+      "shareableRoles" .Values.shareableRoles
+      "selfService" .Values.selfService
+      "fill" (eq .Values.mode "audit" | ternary (dict "enabled" false) .Values.fill)
       "podSecurity" .Values.podSecurity
       "network" $network
       | toYaml | nindent 4 }}

@@ -1,4 +1,7 @@
-{{- $subjects := list (dict "kind" "ServiceAccount" "name" "glowpod-guard" "namespace" .Release.Namespace) | toJson -}}
+{{- if or (has "cluster-admin" (.Values.shareableRoles | default list)) (has "*" (.Values.shareableRoles | default list)) }}
+{{- fail "shareableRoles must not hold cluster-admin or *: the guard could then bind it in any namespace" }}
+{{- end }}
+{{- $subjects := list (dict "kind" "ServiceAccount" "name" "glowpod-guard" "namespace" .Release.Namespace) | toJson }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -12,16 +15,16 @@ metadata:
   name: glowpod-guard
   labels: {{- include "guard.labels" . | nindent 4 }}
 rules:
-  # Patching takes the guard's marks off a namespace.
+  # It creates and labels a Project's environments, and takes its own marks off a namespace.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
-    resourceNames: [admin, edit, view]
+    resourceNames: {{ concat (list "admin" "edit" "view") (.Values.shareableRoles | default list) (empty .Values.selfService.groups | ternary list (list "glowpod-guard-namespace-owner")) | uniq | toJson }}
     verbs: [bind]
   # These two answer whether a person could have made a binding themselves.
   - apiGroups: [rbac.authorization.k8s.io]
@@ -37,6 +40,15 @@ rules:
     resources: [networkpolicies]
     resourceNames: [glowpod-project-isolation, glowpod-block-cloud-metadata]
     verbs: [patch, delete]
+  - apiGroups: [guard.glowpod.dev]
+    resources: [projects]
+    verbs: [get, list, watch]
+  - apiGroups: [guard.glowpod.dev]
+    resources: [projects/status]
+    verbs: [update]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -69,7 +81,7 @@ metadata:
   labels: {{- include "guard.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: glowpod-guard}
 subjects: {{ $subjects }}
-{{- if .Values.fill.enabled }}
+{{- if include "guard.fills" . }}
 ---
 # Lets the guard recognise the API server's proxy.
 apiVersion: rbac.authorization.k8s.io/v1

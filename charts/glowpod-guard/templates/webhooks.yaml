@@ -1,4 +1,5 @@
-{{- $closed := dict "chart" . "failurePolicy" "Fail" }}
+{{- $audits := eq .Values.mode "audit" }}
+{{- $closed := dict "chart" . "failurePolicy" ($audits | ternary "Ignore" "Fail") }}
 {{- $open := dict "chart" . "failurePolicy" "Ignore" -}}
 # What could add access or open a network fails closed. Revoking fails open.
 apiVersion: admissionregistration.k8s.io/v1
@@ -10,6 +11,13 @@ webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE" "when" "namespace") $closed) }}
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE" "when" "mayAddAccess") $closed) }}
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "other-bindings" "on" "bindings" "operations" "UPDATE" "when" "addsNoAccess") $open) }}
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "projects" "on" "projects" "operations" "CREATE UPDATE" "when" "environments") $closed) }}
+{{- if $audits }}
+# A forged mark would take effect on the day that the guard enforces, so these still fail closed.
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "stamps" "on" "bindings" "operations" "CREATE UPDATE" "when" "claimsTrust") (dict "chart" . "failurePolicy" "Fail")) }}
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "listings" "on" "projects" "operations" "CREATE UPDATE" "when" "claimsListing") (dict "chart" . "failurePolicy" "Fail")) }}
+{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -21,12 +29,16 @@ webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE" "when" "mayAddAccess") $closed) }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-bindings" "on" "bindings" "operations" "UPDATE DELETE" "when" "addsNoAccess") $open) }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "policies" "on" "policies" "operations" "CREATE UPDATE DELETE" "when" "policy") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "projects" "on" "projects" "operations" "CREATE UPDATE" "when" "environments") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
+{{- if not $audits }}
 {{ include "guard.webhook" (merge (dict "stage" "barrier" "name" "pods" "on" "pods" "operations" "CREATE") $closed) }}
   namespaceSelector:
     matchExpressions:
       - {key: guard.glowpod.dev/filling, operator: Exists}
       - {key: hub.glowpod.dev/project, operator: Exists}
-{{- if .Values.fill.enabled }}
+{{- end }}
+{{- if include "guard.fills" . }}
 {{ include "guard.webhook" (merge (dict "stage" "fill" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE DELETE" "when" "projectChanges") $open) }}
 {{ include "guard.webhook" (merge (dict "stage" "fill" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE DELETE" "when" "grantChanges") $open) }}
   # Cheaper than the condition, and enough to pass over the guard's own copies.

@@ -1,0 +1,44 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+)
+
+// maxReview is above anything that an API server can send: two objects of 3 MiB, in which JSON may
+// spell each byte with six. controller-runtime's own limit is lower, and a webhook that fails
+// open would be skipped for any object that its writer had padded past it.
+const maxReview = 40 << 20
+
+var allowAll = admission.HandlerFunc(func(context.Context, admission.Request) admission.Response { return admission.Allowed("") })
+
+func reviews(handler admission.Handler) http.Handler {
+	hook := &admission.Webhook{Handler: handler}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		var response admission.Response
+		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxReview)).Decode(&review)
+		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+		case tooLarge:
+			response = admission.Errored(http.StatusRequestEntityTooLarge, fmt.Errorf("the review is larger than %d MiB", maxReview>>20))
+		case err != nil:
+			response = admission.Errored(http.StatusBadRequest, fmt.Errorf("the body is no AdmissionReview: %w", err))
+		case review.Request == nil:
+			response = admission.Errored(http.StatusBadRequest, errors.New("the review has no request"))
+		default:
+			response = hook.Handle(r.Context(), admission.Request{AdmissionRequest: *review.Request})
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{ // fails only if the caller has gone
+			TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
+			Response: &response.AdmissionResponse,
+		})
+	})
+}

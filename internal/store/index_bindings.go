@@ -1,0 +1,88 @@
+package store
+
+import (
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"glowpod.dev/guard/internal/project"
+)
+
+// This file files bindings under their projects. Its callers hold the lock.
+
+func (s *Store) setBinding(ref project.Ref, object *rbacv1.RoleBinding, seen time.Time) {
+	old := s.bindings[ref]
+	var binding *project.Binding
+	if object != nil && project.Concerns(object) {
+		binding = s.Cluster.ReadBinding(object)
+		if binding.Seen = seen; old != nil && old.UID == binding.UID && old.IsGrant() == binding.IsGrant() && old.Annotations[project.StampAnnotation] == binding.Annotations[project.StampAnnotation] {
+			binding.Seen = old.Seen
+		}
+	}
+	if delete(s.bindings, ref); old != nil {
+		s.shelve(old, nil)
+	}
+	if binding != nil {
+		s.bindings[ref] = binding
+		s.shelve(binding, binding)
+	}
+	s.remember(ref, old, binding, seen)
+}
+
+// shelve puts value, or nothing, in the binding's place.
+func (s *Store) shelve(place, value *project.Binding) {
+	if place.Project == "" {
+		file(s.loose, place.Namespace, place.Name, value)
+		for _, owner := range projectsOf(s.namespaces[place.Namespace]) {
+			s.onChange(owner)
+		}
+		return
+	}
+	file(s.holdingsOf(place.Project).bindings, project.CopyName(place.Ref()), place.Namespace, value)
+	if value.IsGrant() && value.Role == project.Owner && !value.Shared {
+		if s.owned[value.Subject] == nil {
+			s.owned[value.Subject] = sets.New[string]()
+		}
+		s.owned[value.Subject].Insert(value.Project)
+	}
+	s.onChange(place.Project)
+}
+
+func file(shelves map[string]map[string]*project.Binding, outer, inner string, binding *project.Binding) {
+	if binding == nil {
+		if delete(shelves[outer], inner); len(shelves[outer]) == 0 {
+			delete(shelves, outer)
+		}
+		return
+	}
+	if shelves[outer] == nil {
+		shelves[outer] = map[string]*project.Binding{}
+	}
+	shelves[outer][inner] = binding
+}
+
+// remember notes a removal for the plan, and tells OnGrant of a request that has committed.
+func (s *Store) remember(ref project.Ref, old, binding *project.Binding, seen time.Time) {
+	if revoked := old.IsGrant() && !binding.IsGrant(); old != nil && old.Project != "" && (binding == nil || revoked) {
+		held := s.holdingsOf(old.Project)
+		earlier := held.removals[ref]
+		held.removals[ref] = project.Removal{UID: old.UID, At: seen, WasGrant: revoked || (earlier.UID == old.UID && earlier.WasGrant)}
+		if request := held.requests[ref]; revoked && request.Removes && request.Explains(old.UID, seen) {
+			s.OnGrant(request, old, project.Removed)
+		}
+	}
+	if binding.IsGrant() && !old.IsGrant() {
+		held := s.holdingsOf(binding.Project)
+		// An earlier revocation says nothing of the copies of this grant.
+		for removed, removal := range held.removals {
+			if removal.WasGrant && removed.Name == ref.Name {
+				removal.WasGrant = false
+				held.removals[removed] = removal
+			}
+		}
+		if request := held.requests[ref]; !request.Removes && request.Explains(binding.UID, seen) {
+			s.OnGrant(request, binding, project.Added)
+		}
+	}
+}
