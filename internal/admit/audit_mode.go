@@ -1,9 +1,7 @@
 package admit
 
 import (
-	"bytes"
 	"maps"
-	"slices"
 
 	"gomodules.xyz/jsonpatch/v2"
 
@@ -14,14 +12,13 @@ import (
 // forged one, or it would take effect on the day that the guard enforces.
 var trusted = []string{project.StampAnnotation, project.OriginAnnotation, project.ListingAnnotation}
 
-func claimsTrust(object []byte) bool {
-	return slices.ContainsFunc(trusted, func(key string) bool { return bytes.Contains(object, []byte(key)) })
-}
+const strippedMark = "[managed] Removed a mark of the guard's that this write has not earned, in audit mode too."
 
 func (r *review) stripUnearned(sent, wanted map[string]string) []jsonpatch.Operation {
 	kept := maps.Clone(sent)
 	for _, key := range trusted {
-		if r.Denied() || sent[key] != wanted[key] {
+		earned := sent[key] == wanted[key] || sent[key] == r.storedAnnotations[key] && wanted[key] != ""
+		if r.Denied() || !earned {
 			delete(kept, key)
 		}
 	}

@@ -3,6 +3,7 @@ package admit
 import (
 	"cmp"
 	"context"
+	"strconv"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -81,6 +82,9 @@ func (r *review) otherBinding(ctx context.Context, object *rbacv1.RoleBinding, a
 		return err
 	}
 	if !project.IsShared(object) {
+		if value, labelled := object.Labels[project.ShareLabel]; labelled {
+			r.warn("%s=%s shares nothing here; on a RoleBinding, its one value is %s", project.ShareLabel, strconv.Quote(value), project.ShareWithProject)
+		}
 		delete(object.Annotations, project.StampAnnotation)
 		return nil
 	}

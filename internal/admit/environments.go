@@ -21,6 +21,11 @@ func (r *review) environments(ctx context.Context, old, object *v1alpha1.Project
 	r.Project = object.Name
 	projectMarks.copy(&object.ObjectMeta, cmp.Or(old, &v1alpha1.Project{}).ObjectMeta)
 	names := project.Environments(object)
+	if old == nil && (len(names) > 0 || object.Spec.ClaimPrefix) {
+		if err := r.adoptProject(ctx); err != nil || r.Denied() {
+			return err
+		}
+	}
 	listing := project.Listing{User: r.person.Username}
 	earlier, added := project.ReadListing(object.Annotations).Joined, false
 	for _, name := range names {
@@ -49,6 +54,26 @@ func (r *review) environments(ctx context.Context, old, object *v1alpha1.Project
 	return nil
 }
 
+// adoptProject judges the first settings of a project that has namespaces already. They let more
+// in, so the right to found new projects is not enough.
+func (r *review) adoptProject(ctx context.Context) error {
+	if allowed, err := r.Access.CanOnProject(ctx, r.person, "update", r.Project); allowed || err != nil {
+		return err
+	}
+	if err := r.Store.Refresh(ctx, project.OutlineRef(r.Project)); err != nil {
+		return err
+	}
+	state := r.Store.State(r.Project)
+	if !state.Exists() || state.Settings != nil {
+		return nil
+	}
+	obstacle, err := r.obstacleToBinding(ctx, state, admin)
+	if obstacle != "" {
+		r.refuse(Join.says("Project %q would let namespaces into a project that exists already, and %s. Ask someone with `update` on the project.", r.Project, obstacle))
+	}
+	return err
+}
+
 // newEnvironment returns the namespace if it exists outside the project, and so would join.
 func (r *review) newEnvironment(ctx context.Context, name string) (*project.Namespace, error) {
 	if r.Store.Cluster.Protects(name) {
@@ -64,6 +89,7 @@ func (r *review) newEnvironment(ctx context.Context, name string) (*project.Name
 		other = cmp.Or(namespace.Project, other)
 	}
 	if other != "" && other != r.Project {
+		r.reliedOn = r.Store.State(other)
 		r.refuse(Join.says("Namespace %q belongs to project %q. Take it out of that one first, or name the environment otherwise.", name, other))
 		return nil, nil
 	}

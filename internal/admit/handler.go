@@ -31,14 +31,14 @@ func (h Handler) Handle(ctx context.Context, request admission.Request) admissio
 		phase = Mutating // the object is still as it was sent
 	}
 	decision, err := h.Judge.Decide(ctx, &request.AdmissionRequest, phase)
+	if errors.Is(err, ErrMalformed) && h.Phase == Mutating && request.Kind.Kind == "Project" {
+		return admission.Allowed("") // its schema has yet to be checked, and names the field
+	}
 	if errors.Is(err, ErrMalformed) {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
 	if err != nil {
 		h.Audit.Admission(&request.AdmissionRequest, audit.Decision{Name: request.Name, Outcome: audit.Failed, Reason: err.Error()})
-		if h.Judge.AuditOnly && !claimsTrust(request.Object.Raw) {
-			return admission.Allowed("")
-		}
 		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("the guard could not decide, so try again: %w", err))
 	}
 
@@ -46,7 +46,11 @@ func (h Handler) Handle(ctx context.Context, request admission.Request) admissio
 	response := admission.Patched("", decision.Patch...).WithWarnings(decision.Warnings...)
 	switch {
 	case h.Judge.AuditOnly && h.Phase == Mutating:
-		return admission.Patched("", decision.Patch...) // validation sees the same object, and reports on it
+		if len(decision.Patch) == 0 {
+			return admission.Allowed("") // validation sees the same object, and reports on it
+		}
+		record = audit.Decision{Name: record.Name, Project: record.Project, Outcome: audit.Patched, Rule: string(Managed), Reason: strippedMark}
+		response = admission.Patched("", decision.Patch...).WithWarnings(strippedMark)
 	case h.Judge.AuditOnly:
 		response = admission.Allowed("").WithWarnings(auditWarnings(decision)...)
 	case decision.Denied():

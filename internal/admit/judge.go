@@ -52,8 +52,9 @@ type review struct {
 	// fieldManager is the one that the request names, if any.
 	fieldManager string
 	// uid and version identify the object as it is stored; a create has no version.
-	uid     types.UID
-	version string
+	uid               types.UID
+	version           string
+	storedAnnotations map[string]string
 	// reliedOn is the cached state behind a refusal, if there is one.
 	reliedOn *project.State
 }
@@ -113,7 +114,7 @@ func decodeFor[T kind, P pointerTo[T]](ctx context.Context, r *review, request *
 		if err := json.Unmarshal(request.OldObject.Raw, old); err != nil {
 			return fmt.Errorf("%w: oldObject: %w", ErrMalformed, err)
 		}
-		r.Name, r.uid, r.version = old.GetName(), old.GetUID(), old.GetResourceVersion()
+		r.Name, r.uid, r.version, r.storedAnnotations = old.GetName(), old.GetUID(), old.GetResourceVersion(), old.GetAnnotations()
 	}
 	if request.Operation == admissionv1.Delete {
 		return rules(ctx, old, nil)

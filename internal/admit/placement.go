@@ -39,6 +39,7 @@ func (r *review) place(ctx context.Context, object *corev1.Namespace) (consented
 	}
 	lister := r.Store.ListerOf(object.Name)
 	if lister != "" && labelled && label != lister {
+		r.reliedOn = r.Store.State(lister)
 		r.refuse(listed(name, lister))
 		return false, nil
 	}
@@ -47,7 +48,7 @@ func (r *review) place(ctx context.Context, object *corev1.Namespace) (consented
 		claimer = cmp.Or(lister, longest)
 	}
 
-	owned, tenant, err := r.tenancy(ctx, label)
+	owned, tenant, err := r.tenancy(ctx, label, longest)
 	switch {
 	case err != nil:
 		return false, err
@@ -82,7 +83,7 @@ func (r *review) longestPrefix(namespace string) string {
 }
 
 // tenancy reports whether the writer owns a project or is in a self-service group, and has no platform rights.
-func (r *review) tenancy(ctx context.Context, label string) (owned []string, tenant bool, err error) {
+func (r *review) tenancy(ctx context.Context, label, longest string) (owned []string, tenant bool, err error) {
 	owned = r.Store.OwnedBy(r.subjects())
 	selfService := slices.ContainsFunc(r.person.Groups, func(group string) bool { return slices.Contains(r.Store.Cluster.SelfServiceGroups, group) })
 	if len(owned) == 0 && !selfService {
@@ -93,10 +94,11 @@ func (r *review) tenancy(ctx context.Context, label string) (owned []string, ten
 			return nil, false, err
 		}
 	}
-	if label == "" && len(owned) == 0 {
+	placeable := func() bool { return len(owned) == 1 || slices.Contains(owned, longest) }
+	if label == "" && !placeable() {
 		_ = wait.PollUntilContextTimeout(ctx, watchLag/25, watchLag, false, func(context.Context) (bool, error) { // running out is an answer
 			owned = r.Store.OwnedBy(r.subjects())
-			return len(owned) > 0, nil
+			return placeable(), nil
 		})
 	}
 	return owned, true, nil

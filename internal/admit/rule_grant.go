@@ -25,9 +25,10 @@ func (r *review) grant(ctx context.Context, old, object *rbacv1.RoleBinding, sen
 	if binding.IsGrant() && binding.Project == r.Project && !addsAccess {
 		return nil
 	}
-	// A tracked write over a copy makes it a grant, so that Git can move one, and so does one by Glowpod.
+	// A tracked write over a copy makes it a grant, so that Git can move one. Glowpod's does only for
+	// its own members, or it would keep Git and kubectl from revoking theirs.
 	byGlowpod := !binding.Shared && r.byGlowpod(old, object)
-	takesOver := binding.Tracked || byGlowpod && old != nil
+	takesOver := binding.Tracked || byGlowpod && old != nil && r.settles(binding)
 	staysCopy := (binding.Copy || old == nil && sent.Labels[project.CopyLabel] == project.True) && !takesOver
 	required := addsAccess || binding.Copy && takesOver
 	// Any other update stamps an unstamped binding if its writer has the right, and passes if not.
@@ -56,6 +57,9 @@ func (r *review) grant(ctx context.Context, old, object *rbacv1.RoleBinding, sen
 	r.Patched = append(r.Patched, Grant.says("Stamped the grant of %s to %s.", binding.Role, whom(binding)))
 	if clashes := state.Clashes(project.CopyName(binding.Ref())); len(clashes) > 0 {
 		r.warn("not in %s: a binding there has this name and is not Glowpod's; delete it to let the member in", project.List(clashes))
+	}
+	if member := state.Member(object.Name); member != nil && member.Role != binding.Role && !byGlowpod {
+		r.warn("%s keeps the role %s in %s; to change it everywhere, remove them first", member.Subject, member.Role, project.List(member.GrantedIn()))
 	}
 	r.expect(object, r.Store.Cluster.ReadBinding(object))
 	return nil
@@ -89,6 +93,14 @@ func whom(binding *project.Binding) string {
 func markRestored(object *rbacv1.RoleBinding, state *project.State) {
 	metav1.SetMetaDataLabel(&object.ObjectMeta, project.CopyLabel, project.True)
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, project.OriginAnnotation, project.Origin{Cluster: state.ID}.String())
+}
+
+func (r *review) settles(b *project.Binding) bool {
+	if b.Origin != nil && b.Origin.Settles {
+		return true
+	}
+	member := r.Store.State(r.Project).Member(b.Name)
+	return member != nil && member.SettlingGrant() != nil
 }
 
 // byGlowpod recognises Glowpod and the plugin by their field manager, named or taken from the user agent.

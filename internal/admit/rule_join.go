@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"glowpod.dev/guard/internal/project"
 )
@@ -50,7 +51,13 @@ func (r *review) enter(ctx context.Context, namespace *project.Namespace, consen
 }
 
 func (r *review) join(ctx context.Context, namespace, name string, isNew bool) error {
-	state, err := r.confirmedState(ctx, name)
+	cached := r.Store.State(name)
+	defer func() {
+		if r.Denied() {
+			r.reliedOn = cached
+		}
+	}()
+	state, err := r.confirmedState(ctx, cached)
 	if err != nil {
 		return err
 	}
@@ -77,12 +84,15 @@ func (r *review) join(ctx context.Context, namespace, name string, isNew bool) e
 	if !state.Exists() {
 		return r.found(ctx, state)
 	}
+	advice := "Ask an owner of the project to add it."
+	if isNew && state.Settings != nil && state.Settings.Spec.ClaimPrefix && strings.HasPrefix(namespace, name+"-") {
+		advice = "That project claims this name: choose another, or ask one of its owners."
+	}
 	for _, role := range roles {
 		obstacle, err := r.obstacleToBinding(ctx, state, role)
 		if obstacle != "" {
-			r.reliedOn = state
-			r.refuse(Join.says("Namespace %q would be let into the network of project %q, and %s. Ask an owner of the project to add it.",
-				cmp.Or(namespace, "(generated)"), name, obstacle))
+			r.refuse(Join.says("Namespace %q would be let into the network of project %q, and %s. %s",
+				cmp.Or(namespace, "(generated)"), name, obstacle, advice))
 		}
 		if obstacle != "" || err != nil {
 			return err

@@ -27,7 +27,7 @@ func (r *review) leave(ctx context.Context, before, after *project.Namespace) er
 }
 
 func listed(namespace, name string) Finding {
-	return Leave.says("Namespace %q is listed in the environments of Project %q. Label it %s=%s, or take it off that list first.", namespace, name, project.Label, name)
+	return Leave.says("Namespace %q is listed in the environments of Project %q. It must have the label %s=%s until you take it off that list.", namespace, name, project.Label, name)
 }
 
 func (r *review) depart(ctx context.Context, namespace, departed *project.Namespace) error {

@@ -36,7 +36,9 @@ func (r *review) managed(ctx context.Context, old, object *networkingv1.NetworkP
 	if r.Project = namespace.Project; object == nil && namespace.DeletionTimestamp != nil {
 		return nil
 	}
-	r.warn("the guard keeps NetworkPolicy %q, and will undo this change", policy.Name)
+	if old != nil {
+		r.warn("the guard keeps NetworkPolicy %q, and will undo this change", policy.Name)
+	}
 	return r.requireUpdate(ctx, r.Project, Managed.says(
 		"NetworkPolicy %q is kept by the guard for project %q, and %q lacks `update` on projects.guard.glowpod.dev/%s. Write a policy of your own, under another name.",
 		policy.Name, r.Project, r.person.Username, r.Project))

@@ -33,6 +33,12 @@ func (r *review) guardsCopy(ctx context.Context, old, object *rbacv1.RoleBinding
 			return nil
 		}
 	}
+	if source := state.Member(old.Name); source != nil {
+		if err := r.Store.Refresh(ctx, source.Grants[0].Ref(), project.NamespaceRef(source.Grants[0].Namespace), project.NamespaceRef(old.Namespace)); err != nil {
+			return err
+		}
+		state = r.Store.State(home)
+	}
 	switch source := state.Member(old.Name); {
 	case source == nil || !state.Has(old.Namespace):
 		// Nothing keeps it, so it may go. It is still no way to give access under the guard's name.
@@ -52,7 +58,7 @@ func (r *review) restoredCopy(ctx context.Context, state *project.State, object 
 	bindingMarks.copy(&object.ObjectMeta, metav1.ObjectMeta{})
 	namespace, name, _ := strings.Cut(object.Annotations[project.SourceAnnotation], "/")
 	rightName := object.Name == project.OwnersPrefix+state.Project ||
-		namespace != object.Namespace && object.Name == project.CopyName(project.BindingRef(namespace, name))
+		namespace != object.Namespace && name != object.Name && object.Name == project.CopyName(project.BindingRef(namespace, name))
 	if state.Project == "" || object.Labels[project.Label] != state.Project || !rightName || object.RoleRef.Kind != "ClusterRole" {
 		return r.otherName(ctx, object)
 	}

@@ -14,7 +14,7 @@ import (
 // Outcome is what became of a request.
 type Outcome string
 
-// Failed means that no decision could be made, which the sender gets as an error.
+// Failed means that no decision could be made, so the API server applies the failure policy.
 const (
 	Allowed Outcome = "allowed"
 	Patched Outcome = "patched"

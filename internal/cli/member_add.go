@@ -87,7 +87,7 @@ func (m *memberAdd) run(ctx context.Context) error {
 	}
 	binding, err := add(ctx, subject, project.Role(m.role))
 	if apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("%s is a member already; to change their role, remove them first: %w", subject, err)
+		return fmt.Errorf("%s is a member already; to change their role, first delete their binding in each namespace: %w", subject, err)
 	} else if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ func New(streams genericiooptions.IOStreams) *cobra.Command {
 
 	// Without RunE, cobra answers a command that it does not know with help and success.
 	member := &cobra.Command{Use: "member", Short: "Work with members", Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	member.FParseErrWhitelist.UnknownFlags = true // so that the error names the command, not its flags
 	member.AddCommand(newMemberAdd(connection, streams))
 	root.AddCommand(member)
 	return root

@@ -80,6 +80,9 @@ func (c *Config) validate() field.ErrorList {
 	if c.Mode != Enforce && c.Mode != Audit {
 		errs = append(errs, field.NotSupported(field.NewPath("mode"), c.Mode, []Mode{Enforce, Audit}))
 	}
+	if c.Mode == Audit && len(c.SelfService.Groups) > 0 {
+		errs = append(errs, field.Forbidden(field.NewPath("selfService", "groups"), "needs mode enforce: in audit mode they could create namespaces in any project"))
+	}
 	for i, role := range c.ShareableRoles {
 		if role == "" || role == "*" || role == "cluster-admin" {
 			errs = append(errs, field.Invalid(field.NewPath("shareableRoles").Index(i), role, "must name one ClusterRole other than cluster-admin, as the guard may bind it anywhere"))

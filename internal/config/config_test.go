@@ -43,6 +43,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestEachBadValueIsNamed(t *testing.T) {
 	for _, test := range []struct{ good, bad, want string }{
 		{"mode: enforce", "mode: warn", `mode: Unsupported value: "warn"`},
+		{"mode: enforce", "mode: audit\nselfService: {groups: [devs]}", "selfService.groups: Forbidden: needs mode enforce"},
 		{"[view]", "[view, cluster-admin]", `shareableRoles[1]: Invalid value: "cluster-admin"`},
 		{"enforce:", "enfroce:", `unknown field "enfroce"`},
 		{"baseline", "strict", `podSecurity.enforce: Unsupported value: "strict": supported values: "privileged", "baseline", "restricted"`},

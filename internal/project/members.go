@@ -150,6 +150,14 @@ func (s *State) CopiesOf(bindingName string) []string {
 // GrantedIn lists, sorted, the namespaces of the bindings that keep the member a member.
 func (m *Member) GrantedIn() []string { return namespacesOf(m.sources()) }
 
+// SettlingGrant returns a grant by Glowpod or the plugin, or nil if the member has none.
+func (m *Member) SettlingGrant() *Binding {
+	if i := slices.IndexFunc(m.Grants, func(b *Binding) bool { return b.Stamp != nil && b.Stamp.Settles && !b.Tracked }); i >= 0 {
+		return m.Grants[i]
+	}
+	return nil
+}
+
 func (m *Member) sources() []*Binding {
 	if m.Heir != nil {
 		return []*Binding{m.Heir}

@@ -93,6 +93,7 @@ func CopyName(binding Ref) string {
 // Prefixes lists the projects that a namespace of this name could be named after, longest first.
 func Prefixes(namespace string) []string {
 	var names []string
+	namespace = namespace[:min(len(namespace), validation.DNS1123LabelMaxLength)] // it may not have been validated yet
 	for dash := strings.LastIndex(namespace, "-"); dash > 0; dash = strings.LastIndex(namespace[:dash], "-") {
 		if ValidName(namespace[:dash]) {
 			names = append(names, namespace[:dash])

@@ -13,6 +13,9 @@ import (
 // creation times, which are rounded down.
 const settleAge = 11 * time.Second
 
+// glowpodsStep is the longest that Glowpod takes over one binding, which is up to four requests.
+const glowpodsStep = 4 * Grace
+
 // precedesPromotion makes the other copies point at the heir first. If one still named the departed
 // namespace afterwards, it would bring the member back once the new grant was revoked.
 func (p *memberPlanner) precedesPromotion(w Write) bool {
@@ -22,7 +25,7 @@ func (p *memberPlanner) precedesPromotion(w Write) bool {
 
 func (p *memberPlanner) promote() *Write {
 	write := p.change(p.member.Heir, Promoted, p.moverOf(p.member.bequest.Namespace))
-	write.New = p.asGrant(p.member.Heir, p.Guard, p.member.bequest.Settles)
+	write.New = p.asGrant(p.member.Heir, p.member.bequest.Settles)
 	write.Confirm = p.bequestRefs()
 	return write
 }
@@ -76,19 +79,20 @@ func (p *memberPlanner) rescue(namespaces []string) []Write {
 // deleting its bindings, which must not look like the revocation of an only grant. It is called only
 // when no namespace lacks the binding, which is never in the middle of a removal.
 func (p *memberPlanner) settle() []Write {
-	settling := slices.IndexFunc(p.member.Grants, func(b *Binding) bool { return b.Stamp != nil && b.Stamp.Settles && !b.Tracked })
-	if settling < 0 || HasGuardName(p.name) {
+	grant := p.member.SettlingGrant()
+	if grant == nil || HasGuardName(p.name) {
 		return nil
 	}
-	grant := p.member.Grants[settling]
 	copies := p.bindingsThat(p.name, func(b *Binding) bool { return b.Copy })
-	// Glowpod may be writing over them one by one, and must meet no conflict.
-	ripe := p.granted.Add(Grace)
+	var ripe time.Time
 	for _, b := range copies {
 		if !b.Standing() {
 			return nil
 		}
 		ripe = latest(ripe, b.CreationTimestamp.Add(settleAge))
+	}
+	if !ripe.After(p.Now) {
+		ripe = p.lastSignOfGlowpod(copies).Add(glowpodsStep)
 	}
 	if ripe.After(p.Now) {
 		copies = copies[:min(1, len(copies))] // one held write is enough to be woken by
@@ -99,10 +103,31 @@ func (p *memberPlanner) settle() []Write {
 		write.Confirm = []Ref{grant.Ref()}
 		write.holdUntil(ripe)
 		p.holdForRemovals(write)
-		write.New = p.asGrant(b, grant.Stamp.User, true)
+		write.New = p.asGrant(b, true)
 		writes = append(writes, *write)
 	}
 	return writes
+}
+
+// lastSignOfGlowpod is when it last made a grant of this member's, or of anyone's in a namespace that
+// it may still be adding. It reads each copy and then writes it, and must meet no conflict in between.
+func (p *memberPlanner) lastSignOfGlowpod(copies []*Binding) (last time.Time) {
+	note := func(b *Binding) {
+		if b.IsGrant() && b.Stamp.Settles && b.Stamp.User != p.Guard {
+			last = latest(last, b.Seen)
+		}
+	}
+	for _, grant := range p.member.Grants {
+		note(grant)
+	}
+	for _, b := range copies {
+		if p.Now.Sub(p.Namespaces[b.Namespace].Seen) < time.Duration(len(p.Bindings)+1)*glowpodsStep {
+			for _, bindings := range p.Bindings {
+				note(bindings[b.Namespace])
+			}
+		}
+	}
+	return last
 }
 
 // stampIfComplete stamps someone who has an unstamped grant of one role in every namespace, as
@@ -117,7 +142,7 @@ func (p *memberPlanner) stampIfComplete(namespaces []string) []Write {
 		if _, wanted := slices.BinarySearch(namespaces, grant.Namespace); wanted {
 			write := p.change(grant, Stamped, "")
 			// Glowpod is what writes a member into every namespace, so it may take one out next.
-			write.New, write.Confirm = p.asGrant(grant, p.Guard, true), []Ref{OutlineRef(p.Project)}
+			write.New, write.Confirm = p.asGrant(grant, true), []Ref{OutlineRef(p.Project)}
 			writes = append(writes, *write)
 		}
 	}
@@ -136,9 +161,9 @@ func (p *memberPlanner) unstamp(b *Binding) *Write {
 	return write
 }
 
-func (p *memberPlanner) asGrant(b *Binding, user string, settles bool) *rbacv1.RoleBinding {
+func (p *memberPlanner) asGrant(b *Binding, settles bool) *rbacv1.RoleBinding {
 	binding := b.DeepCopy()
-	binding.Annotations = overlay(b.Annotations, map[string]string{StampAnnotation: p.Stamp(user, p.Project, settles).String()})
+	binding.Annotations = overlay(b.Annotations, map[string]string{StampAnnotation: p.Stamp(p.Guard, p.Project, settles).String()})
 	delete(binding.Labels, CopyLabel)
 	delete(binding.Annotations, OriginAnnotation)
 	delete(binding.Annotations, DoubtAnnotation)

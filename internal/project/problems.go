@@ -33,7 +33,11 @@ func (s *State) Problems() []Problem {
 		problems = append(problems, Problem{object, reason, fmt.Sprintf(format, args...)})
 	}
 	for ref, stuck := range s.Stuck {
-		report(NamespaceRef(ref.Namespace), WriteRefused, "The guard cannot write %s.", stuck.Cause)
+		where := NamespaceRef(ref.Namespace)
+		if !s.Holds(where) {
+			where = SettingsRef(s.Project)
+		}
+		report(where, WriteRefused, "The guard cannot write %s.", stuck.Cause)
 	}
 	for _, name := range Environments(s.Settings) {
 		if namespace := s.Namespaces[name]; namespace != nil && namespace.Project != s.Project && namespace.DeletionTimestamp == nil && !s.mayLabel(namespace) {
@@ -49,6 +53,9 @@ func (s *State) Problems() []Problem {
 					"%s is not in %s: RoleBinding %s there is foreign. Delete it to let them in.", cmp.Or(member.Subject, Subject{"Role", string(member.Role)}), namespace, name)
 			}
 			continue
+		}
+		for _, b := range s.bindingsThat(name, func(b *Binding) bool { return b.Shared && !b.Copy && !s.Shares(b.RoleRef) }) {
+			report(b.Ref(), NotSpread, "%s is not in the other namespaces: its role %q is not one of the chart's shareableRoles.", b.Subject, b.RoleRef.Name)
 		}
 		unstamped := s.bindingsThat(name, func(b *Binding) bool { return b.Standing() && !b.Copy })
 		if len(unstamped) == 0 {

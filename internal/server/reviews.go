@@ -35,6 +35,11 @@ func reviews(handler admission.Handler) http.Handler {
 		default:
 			response = hook.Handle(r.Context(), admission.Request{AdmissionRequest: *review.Request})
 		}
+		// As an answer this would be a refusal, even from a webhook that fails open.
+		if result := response.Result; result != nil && result.Code == http.StatusInternalServerError {
+			http.Error(w, result.Message, http.StatusInternalServerError)
+			return
+		}
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{ // fails only if the caller has gone
 			TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},

@@ -39,7 +39,12 @@ func (s *Store) shelve(place, value *project.Binding) {
 		}
 		return
 	}
-	file(s.holdingsOf(place.Project).bindings, project.CopyName(place.Ref()), place.Namespace, value)
+	bindings, name := s.holdingsOf(place.Project).bindings, project.CopyName(place.Ref())
+	// A copy in its own source's namespace would take the source's place.
+	if taken := bindings[name][place.Namespace]; taken != nil && taken.Name != place.Name && place.Copy {
+		return
+	}
+	file(bindings, name, place.Namespace, value)
 	if value.IsGrant() && value.Role == project.Owner && !value.Shared {
 		if s.owned[value.Subject] == nil {
 			s.owned[value.Subject] = sets.New[string]()

@@ -52,7 +52,10 @@ func TestAuditMode(t *testing.T) {
 	require.NotContains(t, forged.Annotations, stamp)
 	require.NoError(t, local.merge(source, setting("annotations", "example.com/note", "a")))
 	require.Contains(t, source.Annotations, stamp)
+	require.NoError(t, e.as("another admin", "system:masters").merge(source, `{"subjects":[{"kind":"User","name":"ci"},{"kind":"User","name":"cd"}]}`))
+	require.Contains(t, source.Annotations, stamp)
 	require.NoError(t, local.merge(source, `{"subjects":[{"kind":"User","name":"ci"},{"kind":"User","name":"mallory"}]}`))
+	warnedOf(local, "[managed] Removed a mark")
 	require.NotContains(t, source.Annotations, stamp)
 
 	e.cluster.Guard.Kill()

@@ -149,3 +149,38 @@ func TestNothingSettlesInTheMiddleOfARemoval(t *testing.T) {
 	e.keepsAccess(project, "bob", namespaces, make([]string, 10)...)
 	require.Empty(t, e.logged(func(l line) bool { return l.Project == project && l.Change == "settled" }))
 }
+
+func TestGlowpodLeavesOthersMembersTheirsToRevoke(t *testing.T) {
+	t.Parallel()
+	e := shared(t)
+	project, namespaces := e.project(1)
+	namespaces = append(namespaces, e.plainNamespace())
+	byHand, tracked := member(project, namespaces[0], "bob", "edit"), annotated(member(project, namespaces[0], "git", "edit"), argoMark, "app")
+	e.create(byHand, tracked)
+
+	require.NoError(t, glowpod{person: e.person, project: project}.add(namespaces[1], map[string]string{"bob": "edit", "git": "edit"}))
+	e.delete(byHand, tracked)
+	require.Equal(t, bothPolicies, e.contents(namespaces[1]))
+}
+
+// Each sequence is still running when its copies are 10 s old.
+func TestSettlingGetsInTheWayOfNoSlowSequence(t *testing.T) {
+	t.Parallel()
+	const pace = 1850 * time.Millisecond
+	t.Run("set", func(t *testing.T) {
+		t.Parallel()
+		e := shared(t)
+		project, namespaces := e.project(5)
+		require.NoError(t, glowpod{e.person, project, pace}.set("bob", "edit", namespaces...))
+	})
+	t.Run("add", func(t *testing.T) {
+		t.Parallel()
+		e := shared(t)
+		project, namespaces := e.project(1)
+		members := map[string]string{"ann": "edit", "bob": "edit", "eve": "edit"}
+		for name, role := range members {
+			require.NoError(t, glowpod{person: e.person, project: project}.set(name, role, namespaces...))
+		}
+		require.NoError(t, glowpod{e.person, project, pace}.add(e.plainNamespace(), members))
+	})
+}

@@ -40,6 +40,7 @@ func TestCopiesTakeTheWeakestRole(t *testing.T) {
 	e.delete(weak)
 	refusedBy(t, reader.Create(e.ctx, weak), "grant") // it would take admin away where they cannot delete
 	e.create(weak)
+	require.Contains(t, e.warned(), `User "bob" keeps the role owner in `+namespaces[0]+"; to change it everywhere, remove them first")
 	e.hasAccess(project, "bob", namespaces, "admin grant", "view grant", "view copy")
 
 	refusedBy(t, deleter.Delete(e.ctx, weak), "grant") // it would give admin where they cannot bind it

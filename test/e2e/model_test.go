@@ -226,8 +226,12 @@ func (m *team) glowpodSequence(project, name string) operation {
 	case choice == 1 && len(inside) > 1:
 		m.tell("Glowpod takes out", inside[0])
 		adopt()
-		// Without the first step, a member whose only grant is there goes with it: a documented limit.
-		return then(persist(func() error { return g.add(inside[1], roles) }), persist(func() error { return g.takeOut(inside[0], members...) }), m.depart(inside[0], ""))
+		// A member whose only grant is there would go with it, a documented limit, so it first makes each its own.
+		var steps []operation
+		for name, role := range roles {
+			steps = append(steps, persist(func() error { return g.remove(name, inside...) }), persist(func() error { return g.set(name, role, inside...) }))
+		}
+		return then(append(steps, persist(func() error { return g.takeOut(inside[0], members...) }), m.depart(inside[0], ""))...)
 	case m.access[who].home != "":
 		return nil
 	case choice < 4:

@@ -29,7 +29,7 @@ func (e *env) obstacle(name string, answer func(admission.Request) bool) (lift f
 			Name: "obstacle.example.com", AdmissionReviewVersions: []string{"v1"}, TimeoutSeconds: new(int32(30)),
 			SideEffects: new(admissionregistrationv1.SideEffectClassNone),
 			ClientConfig: admissionregistrationv1.WebhookClientConfig{
-				URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+				URL: &server.URL, CABundle: certificateOf(server),
 			},
 			Rules: []admissionregistrationv1.RuleWithOperations{{
 				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.OperationAll},
@@ -52,6 +52,10 @@ func (e *env) obstacle(name string, answer func(admission.Request) bool) (lift f
 		return e.Create(e.ctx, policy(cmp.Or(name, "default"), "probe"), client.DryRunAll) == nil && reached.Load()
 	})
 	return func() { lifted.Store(true) }
+}
+
+func certificateOf(server *httptest.Server) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 }
 
 func refusePeople(request admission.Request) bool { return request.UserInfo.Username == guardUser }

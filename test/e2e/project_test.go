@@ -22,6 +22,8 @@ func TestAProjectsSchema(t *testing.T) {
 		require.True(t, apierrors.IsInvalid(err), err)
 		require.ErrorContains(t, err, want)
 	}
+	_, err := e.cluster.Kubectl(e.ctx, "apiVersion: guard.glowpod.dev/v1alpha1\nkind: Project\nmetadata: {name: p}\nspec: {environments: [1]}", "create", "-f-")
+	require.ErrorContains(t, err, "spec.environments[0] in body must be of type string")
 }
 
 func TestAProjectKeepsItsEnvironments(t *testing.T) {
@@ -45,7 +47,7 @@ func TestAProjectKeepsItsEnvironments(t *testing.T) {
 	e.awaitCondition(project, "AccessComplete", "True NoGaps")
 
 	refused(t, e.label(prod, ""), fmt.Sprintf(
-		`[leave] Namespace %q is listed in the environments of Project %q. Label it hub.glowpod.dev/project=%[2]s, or take it off that list first.`, prod, project))
+		`[leave] Namespace %q is listed in the environments of Project %q. It must have the label hub.glowpod.dev/project=%[2]s until you take it off that list.`, prod, project))
 	e.as(guardUser).move(prod, "") // past the webhooks
 	eventually(t, project, func() string { return get(e, namespace(prod, "")).Labels[projectLabel] })
 	e.awaitAccess(project, "bob", []string{prod, staging}, "edit grant", "edit copy")
@@ -123,4 +125,15 @@ func TestAProjectObjectAloneIsAProject(t *testing.T) {
 	founder := e.allow(e.mayEditNamespaces(e.as(unique("user"))), onProjects("create"))
 	e.create(settings(project))
 	refusedBy(t, founder.Create(e.ctx, namespace(unique("n"), project)), "join")
+}
+
+func TestTheRightToFoundSetsNoOtherProjectsSettings(t *testing.T) {
+	t.Parallel()
+	e := shared(t)
+	project, namespaces := e.project(1)
+	founder := e.allow(e.as(unique("user")), onProjects("create"))
+	refusedBy(t, founder.Create(e.ctx, claiming(project)), "join")
+	refusedBy(t, founder.Create(e.ctx, settings(project, "mine")), "join")
+	e.makeAdmin(founder, namespaces...)
+	founder.create(claiming(project))
 }

@@ -122,6 +122,12 @@ func TestTheRulesForSharedBindings(t *testing.T) {
 	for _, patch := range []string{`{"subjects":null}`, `{"subjects":[{"kind":"User","name":"mallory"}]}`, setting("labels", managedBy, "")} {
 		refused(t, e.merge(copyOf(source, namespaces[1]), patch), isACopy)
 	}
+	decoy := binding(namespaces[0], copyOf(source, "").Name, "view", user("mallory"))
+	decoy.Labels = map[string]string{managedBy: "glowpod-guard", projectLabel: project}
+	refusedBy(t, e.Create(e.ctx, annotated(decoy, "guard.glowpod.dev/source", "elsewhere/"+decoy.Name)), "binding-name")
+	require.NoError(t, local.merge(binding(namespaces[0], "mine", ""), setting("labels", shareLabel, "true")))
+	require.Equal(t, []string{`guard.glowpod.dev/share="true" shares nothing here; on a RoleBinding, its one value is project`}, local.warned())
+
 	// The guard's own name is the one way past the webhooks.
 	e.as(guardUser).delete(copyOf(source, namespaces[1]))
 	eventually(t, true, func() bool { return e.exists(copyOf(source, namespaces[1])) })

@@ -91,10 +91,12 @@ request.operation == "DELETE" ? {{ include "cel.inProject" "oldObject" }} && !ha
 {{/* A create or update of a binding that could add access, or arrange for it to be taken away unchecked. */}}
 {{- define "when.mayAddAccess" -}}
 request.operation == "CREATE" ? (
-  object.metadata.?name.orValue("").startsWith("glowpod-") || {{ include "cel.isShared" "object" }} || {{ include "cel.has" (list "object" "granted-by") }}
+  object.metadata.?name.orValue("").startsWith("glowpod-") || object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() || {{ include "cel.has" (list "object" "granted-by") }}
 ) : (
   {{ include "cel.changes" (dict "labels" list "annotations" (list "guard.glowpod.dev/granted-by")) }} ||
-  {{ include "cel.isShared" "object" }} && (!{{ include "cel.isShared" "oldObject" }} || {{ include "cel.addsSubjects" . }} || {{ include "cel.changesOwners" . }}) ||
+  !{{ include "cel.isShared" "oldObject" }} && object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() &&
+    {{ include "cel.changes" (dict "labels" (list "guard.glowpod.dev/share") "annotations" list) }} ||
+  {{ include "cel.isShared" "object" }} && ({{ include "cel.addsSubjects" . }} || {{ include "cel.changesOwners" . }}) ||
   ({{ include "cel.isManaged" "oldObject" }} || {{ include "cel.isManaged" "object" }}) && (
     {{ include "cel.addsSubjects" . }} ||
     {{ include "cel.changesOwners" . }} ||
@@ -142,7 +144,7 @@ request.operation == "CREATE" ? {{ include "cel.has" (list "object" "listed-by")
 {{- end }}
 
 {{- define "when.environments" -}}
-({{ include "when.claimsListing" . }}) ||
+({{ include "when.claimsListing" . }}) || request.operation == "CREATE" && object.?spec.?claimPrefix.orValue(false) == true ||
 object.?spec.?environments.orValue([]).exists(e, request.operation == "CREATE" || !(e in oldObject.?spec.?environments.orValue([])))
 {{- end }}
 
