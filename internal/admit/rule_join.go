@@ -67,18 +67,9 @@ func (r *review) join(ctx context.Context, namespace, name string, isNew bool) e
 			roles = append(roles, shared.RoleRef.Name)
 		}
 	}
-	for _, role := range roles {
-		if isNew {
-			break
-		}
-		lacking, err := r.Access.CannotBind(ctx, r.person, role, []string{namespace})
-		if err != nil {
+	if !isNew {
+		if err := r.requireAdminOf(ctx, namespace, name, roles); err != nil {
 			return err
-		}
-		if len(lacking) > 0 {
-			r.refuse(Join.says("Namespace %q would give the members of project %q access to it, and %q could not bind %q there. Ask an admin of the namespace.",
-				namespace, name, r.person.Username, role))
-			break
 		}
 	}
 	if !state.Exists() {
@@ -95,6 +86,20 @@ func (r *review) join(ctx context.Context, namespace, name string, isNew bool) e
 				cmp.Or(namespace, "(generated)"), name, obstacle, advice))
 		}
 		if obstacle != "" || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *review) requireAdminOf(ctx context.Context, namespace, name string, roles []string) error {
+	for _, role := range roles {
+		lacking, err := r.Access.CannotBind(ctx, r.person, role, []string{namespace})
+		if len(lacking) > 0 {
+			r.refuse(Join.says("Namespace %q would give the members of project %q access to it, and %q could not bind %q there. Ask an admin of the namespace.",
+				namespace, name, r.person.Username, role))
+		}
+		if len(lacking) > 0 || err != nil {
 			return err
 		}
 	}
