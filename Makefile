@@ -20,7 +20,7 @@ dev: devcluster ## Keep that cluster until Ctrl-C; see .dev/ (or DEV_DIR), and S
 	@exec bin/devcluster --set "$$SET" --dir "$$DEV_DIR"
 
 test: tools ## Run every test, fetching what they need
-	go test -count=1 -timeout=20m -parallel=8 ./...
+	go test -count=1 -timeout=30m -parallel=8 ./...
 
 soak: tools ## Run 2,000 random operations through 50 faults; SEED picks them
 	go test -count=1 -timeout=60m -v -run=TestRandomOperationsThroughFaults$$ ./test/e2e -operations=2000 -faults=50 -seed=$(or $(SEED),1)

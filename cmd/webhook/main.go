@@ -34,6 +34,7 @@ func main() {
 	logger := zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(os.Stdout), zap.InfoLevel))
 	log.SetLogger(zapr.NewLogger(logger))
 	klog.SetLogger(zapr.NewLogger(logger))
+	zap.RedirectStdLog(logger) // net/http reports failed handshakes there
 
 	if err := run(*configPath, config.Mode(*mode), options, logger); err != nil {
 		logger.Fatal("stopped", zap.Error(err))

@@ -18,7 +18,7 @@ var (
 		annotations: []string{project.StampAnnotation, project.OriginAnnotation, project.DoubtAnnotation},
 	}
 	formatKeys = keys{
-		labels:      []string{project.ManagedByLabel, project.RoleLabel, project.Label},
+		labels:      []string{project.ManagedByLabel, project.HelmStandInLabel, project.RoleLabel, project.Label},
 		annotations: []string{project.SubjectKindAnnotation, project.SubjectNameAnnotation},
 	}
 )
@@ -113,7 +113,7 @@ func (r *review) homeOf(ctx context.Context, binding *rbacv1.RoleBinding) (strin
 }
 
 func isMember(binding *rbacv1.RoleBinding) bool {
-	return hasMemberName(binding) && binding.Labels[project.ManagedByLabel] == project.ManagedByGlowpod
+	return hasMemberName(binding) && project.IsGlowpods(binding.ObjectMeta)
 }
 
 // expect tells the fill of a grant that is about to appear, change or go. after is nil for a delete.

@@ -17,7 +17,9 @@ import (
 
 // restoreFormat puts back what an update strips, which would otherwise turn the binding foreign.
 func (r *review) restoreFormat(old, binding *rbacv1.RoleBinding) {
-	r.notePatched(addMissing(&binding.ObjectMeta, only(old.Labels, formatKeys.labels), only(old.Annotations, formatKeys.annotations)))
+	labels := only(old.Labels, []string{project.RoleLabel, project.Label})
+	labels[project.ManagedByKey(binding.ObjectMeta)] = project.ManagedByGlowpod
+	r.notePatched(addMissing(&binding.ObjectMeta, labels, only(old.Annotations, formatKeys.annotations)))
 }
 
 func (r *review) completeShape(binding *rbacv1.RoleBinding) {
@@ -53,6 +55,8 @@ func checkShape(binding *rbacv1.RoleBinding, home string) (added []string, refus
 	}
 
 	labels, annotations := project.Format(cmp.Or(home, project.OfBindingName(binding.Name)), subject, role)
+	delete(labels, project.ManagedByLabel)
+	labels[project.ManagedByKey(binding.ObjectMeta)] = project.ManagedByGlowpod
 	added = addMissing(&binding.ObjectMeta, labels, annotations)
 	disagree := func(what string, has, wants map[string]string) {
 		for _, key := range slices.Sorted(maps.Keys(wants)) {
@@ -75,10 +79,10 @@ func (r *review) checkShareable(binding *rbacv1.RoleBinding) []Finding {
 		describe(binding), binding.RoleRef.Kind, binding.RoleRef.Name, r.Store.Cluster.ShareableRoles, project.ShareLabel)}
 }
 
-// addMissing also replaces another managed-by, because Helm puts its own on everything.
+// addMissing also replaces another managed-by, which tools put on everything.
 func addMissing(meta *metav1.ObjectMeta, labels, annotations map[string]string) (added []string) {
 	for key, value := range labels {
-		if has := meta.Labels[key]; has != value && (has == "" || key == project.ManagedByLabel) {
+		if has := meta.Labels[key]; has != value && (has == "" || key == project.ManagedByKey(*meta)) {
 			metav1.SetMetaDataLabel(meta, key, value)
 			added = append(added, key)
 		}

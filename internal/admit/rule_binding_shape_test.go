@@ -21,7 +21,13 @@ func TestCheckShape(t *testing.T) {
 			change: func(b *rbacv1.RoleBinding) { b.Labels = nil },
 			added:  []string{"app.kubernetes.io/managed-by", "hub.glowpod.dev/member-role", "hub.glowpod.dev/project"},
 		},
-		"installed by Helm": {
+		"in a Helm release": {
+			change: func(b *rbacv1.RoleBinding) {
+				b.Labels[project.ManagedByLabel], b.Annotations["meta.helm.sh/release-name"] = "Helm", "release"
+			},
+			added: []string{"guard.glowpod.dev/managed-by"},
+		},
+		"from helm template": {
 			change: func(b *rbacv1.RoleBinding) { b.Labels[project.ManagedByLabel] = "Helm" },
 			added:  []string{"app.kubernetes.io/managed-by"},
 		},

@@ -35,7 +35,7 @@ type Binding struct {
 }
 
 var (
-	trackingAnnotations = []string{"argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"}
+	trackingAnnotations = []string{"argocd.argoproj.io/tracking-id", helmRelease}
 	trackingLabels      = []string{
 		"app.kubernetes.io/instance", "argocd.argoproj.io/instance",
 		"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name",
@@ -56,7 +56,7 @@ func Concerns(object *rbacv1.RoleBinding) bool {
 // ReadBinding interprets a RoleBinding. One that concerns no project reads as foreign.
 func (c *Cluster) ReadBinding(object *rbacv1.RoleBinding) *Binding {
 	b := &Binding{RoleBinding: object}
-	switch managedBy := object.Labels[ManagedByLabel]; {
+	switch {
 	case IsShared(object):
 		b.Managed, b.Shared, b.Tracked = true, true, true
 		b.Subject, b.Role = Subject{Kind: "RoleBinding", Name: object.Namespace + "/" + object.Name}, Role(object.RoleRef.Name)
@@ -64,11 +64,11 @@ func (c *Cluster) ReadBinding(object *rbacv1.RoleBinding) *Binding {
 		if b.Stamp = c.readStamp(object); b.Stamp != nil {
 			b.Project = b.Stamp.Project
 		}
-	case HasGuardName(object.Name) && managedBy == ManagedByGuard:
+	case HasGuardName(object.Name) && object.Labels[ManagedByLabel] == ManagedByGuard:
 		b.Managed, b.Shared, b.Copy, b.Project = true, true, true, object.Labels[Label]
 		b.Role, b.Valid = Role(object.RoleRef.Name), len(object.Subjects) > 0
 	default:
-		if b.Project = OfBindingName(object.Name); b.Project != "" && managedBy == ManagedByGlowpod {
+		if b.Project = OfBindingName(object.Name); b.Project != "" && IsGlowpods(object.ObjectMeta) {
 			c.readMember(b)
 		}
 	}

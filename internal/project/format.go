@@ -16,6 +16,21 @@ func Format(project string, subject Subject, role Role) (labels, annotations map
 	return labels, map[string]string{SubjectKindAnnotation: subject.Kind, SubjectNameAnnotation: subject.Name}
 }
 
+const helmRelease = "meta.helm.sh/release-name"
+
+// ManagedByKey returns the label that must say ManagedByGlowpod on this member's binding.
+func ManagedByKey(meta metav1.ObjectMeta) string {
+	if meta.Labels[ManagedByLabel] == "Helm" && meta.Annotations[helmRelease] != "" {
+		return HelmStandInLabel
+	}
+	return ManagedByLabel
+}
+
+// IsGlowpods reports whether a binding with a member's name is a member's, and not foreign.
+func IsGlowpods(meta metav1.ObjectMeta) bool {
+	return meta.Labels[ManagedByLabel] == ManagedByGlowpod || meta.Labels[HelmStandInLabel] == ManagedByGlowpod
+}
+
 // NewBinding returns a project member's binding for one namespace, with none of the guard's marks.
 func NewBinding(project, namespace string, subject Subject, role Role) *rbacv1.RoleBinding {
 	labels, annotations := Format(project, subject, role)

@@ -16,6 +16,9 @@ const (
 	SubjectNameAnnotation = "hub.glowpod.dev/subject-name"
 	ManagedByLabel        = "app.kubernetes.io/managed-by"
 	ManagedByGlowpod      = "glowpod"
+	// HelmStandInLabel takes the place of ManagedByLabel on a member's binding from a Helm release.
+	// Helm puts its own name there, and does not uninstall a binding that has lost it.
+	HelmStandInLabel = "guard.glowpod.dev/managed-by"
 
 	Prefix              = "glowpod-"
 	MemberPrefix        = Prefix + "project-"

@@ -117,9 +117,15 @@ func TestHelm(t *testing.T) {
 			// A release that holds only access, so that its uninstall leaves namespaces to look into.
 			access := helm{e, project + "-access", t.TempDir(), serverSide}
 			source := sharedBinding(project+"-a", "more", "view", user("ann"))
-			access.sync([]client.Object{member(project, project+"-a", "eve", "view"), source}, nil)
+			clusterMember := clusterBinding("glowpod-member-"+hash("User", project), "view", user(project))
+			access.sync([]client.Object{member(project, project+"-a", "eve", "view"), source, clusterMember}, nil)
+			// Helm 4.3 leaves in place what has lost its label.
+			require.Equal(t, "Helm", e.stored(project, project+"-a", "eve").Labels[managedBy])
+			require.NoError(t, e.merge(member(project, project+"-a", "eve", ""), setting("labels", "guard.glowpod.dev/managed-by", "")))
+			refusedBy(t, e.adminOf(project+"-a").Delete(e.ctx, member(project, project+"-a", "eve", "")), "grant")
 			e.hasAccess(project, "eve", []string{project + "-b"}, "view copy")
-			t.Log(e.run(e.cluster.Tools.Helm, "uninstall", access.release))
+			e.run(e.cluster.Tools.Helm, "uninstall", access.release)
+			require.False(t, e.exists(clusterMember))
 			e.hasAccess(project, "eve", []string{project + "-a", project + "-b"}, "", "")
 			require.False(t, e.exists(copyOf(source, project+"-b")))
 

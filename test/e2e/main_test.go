@@ -3,12 +3,15 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/pprof"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
@@ -42,12 +45,21 @@ func TestMain(m *testing.M) {
 	log.SetLogger(logr.Discard())
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	// go test's own time-out ends the process with no clean-up, so this one comes just before it.
+	flag.Parse()
+	var timeout <-chan time.Time
+	if limit, _ := time.ParseDuration(flag.Lookup("test.timeout").Value.String()); limit > 0 {
+		timeout = time.After(limit - limit/20)
+	}
 	finished := make(chan int)
 	go func() { finished <- m.Run() }()
 	code := 1
 	select {
 	case code = <-finished:
 	case <-interrupts:
+	case <-timeout:
+		fmt.Fprintln(os.Stderr, "the tests timed out in:")
+		_ = pprof.Lookup("goroutine").WriteTo(os.Stderr, 1) // the run has failed already
 	}
 	running.Lock()
 	for _, c := range running.clusters {

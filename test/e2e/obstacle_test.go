@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"net/http/httptest"
 	"sync/atomic"
+	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -66,7 +67,10 @@ func refuseGuard(request admission.Request) bool { return request.UserInfo.Usern
 func holdPeople(release <-chan struct{}) func(admission.Request) bool {
 	return func(request admission.Request) bool {
 		if request.UserInfo.Username != guardUser {
-			<-release
+			select {
+			case <-release:
+			case <-time.After(patience): // the test has failed, and its server must be able to close
+			}
 		}
 		return true
 	}

@@ -112,6 +112,7 @@ func TestWithoutTheFill(t *testing.T) {
 		require.Empty(t, e.contents(name))
 		e.create(pod(name))
 		require.Equal(t, []string{metadata, isolation, memberName(project, "bob")}, e.contents(name))
+		noPodPrecedesItsPolicies(t, e, project) // here no syncer can be what was quick enough
 		release()
 		e.awaitFilled(name)
 	})

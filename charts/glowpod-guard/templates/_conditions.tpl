@@ -68,8 +68,8 @@ request.operation == "DELETE" ? {{ include "cel.inProject" "oldObject" }} && !ha
 
 {{/* Whether this object (object or oldObject) is a member's binding, or a copy that only the guard writes. */}}
 {{- define "cel.isManaged" -}}
-({{ . }}.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod" ?
-   oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") :
+(oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ?
+   ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, {{ . }}.metadata.?labels[?k].orValue("") == "glowpod") :
  {{ . }}.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" &&
    (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-")))
 {{- end }}
@@ -84,7 +84,7 @@ request.operation == "DELETE" ? {{ include "cel.inProject" "oldObject" }} && !ha
 ({{ include "cel.has" (list "object" "granted-by") }} || {{ include "cel.has" (list "object" "copy-of") }}) && (
   request.operation == "CREATE" || {{ include "cel.addsSubjects" . }} ||
   {{ include "cel.isShared" "object" }} && !{{ include "cel.isShared" "oldObject" }} ||
-  {{ include "cel.changes" (dict "labels" (list "app.kubernetes.io/managed-by" "guard.glowpod.dev/copy") "annotations" (list "guard.glowpod.dev/granted-by" "guard.glowpod.dev/copy-of")) }}
+  {{ include "cel.changes" (dict "labels" (list "app.kubernetes.io/managed-by" "guard.glowpod.dev/managed-by" "guard.glowpod.dev/copy") "annotations" (list "guard.glowpod.dev/granted-by" "guard.glowpod.dev/copy-of")) }}
 )
 {{- end }}
 
@@ -101,7 +101,7 @@ request.operation == "CREATE" ? (
     {{ include "cel.addsSubjects" . }} ||
     {{ include "cel.changesOwners" . }} ||
     {{ include "cel.changes" (dict
-      "labels" (list "app.kubernetes.io/managed-by" "hub.glowpod.dev/member-role" "hub.glowpod.dev/project" "guard.glowpod.dev/copy"
+      "labels" (list "app.kubernetes.io/managed-by" "guard.glowpod.dev/managed-by" "hub.glowpod.dev/member-role" "hub.glowpod.dev/project" "guard.glowpod.dev/copy"
         "app.kubernetes.io/instance" "argocd.argoproj.io/instance" "kustomize.toolkit.fluxcd.io/name" "helm.toolkit.fluxcd.io/name")
       "annotations" (list "hub.glowpod.dev/subject-kind" "hub.glowpod.dev/subject-name"
         "guard.glowpod.dev/copy-of" "guard.glowpod.dev/written-for" "guard.glowpod.dev/source"
