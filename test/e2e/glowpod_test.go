@@ -86,7 +86,7 @@ func (g glowpod) takeOut(namespace string, members ...string) error {
 
 func TestGlowpodsSequences(t *testing.T) {
 	t.Parallel()
-	for _, pace := range []time.Duration{0, 1500 * time.Millisecond} {
+	for _, pace := range []time.Duration{0, 1200 * time.Millisecond} {
 		t.Run(pace.String(), func(t *testing.T) {
 			t.Parallel()
 			withEitherLeader(t, func(t *testing.T, e *env) {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // link stands between the guard and the API server. It can hold back what fills the guard's caches,
@@ -122,7 +123,8 @@ func TestAGuardWhoseCachesLag(t *testing.T) {
 		e.mayEditNamespaces(local).create(namespace(fresh+"-b", fresh), member(fresh, fresh, "bob", "edit"))
 		e.hasAccess(fresh, "bob", []string{fresh, fresh + "-b"}, "edit grant", "edit copy")
 		creator.create(namespace(claimed+"-a", claimed))
-		e.delete(copyOf(source, namespaces[1]))
+		// The live read that allows this also tells the syncer, which may be first.
+		require.NoError(t, client.IgnoreNotFound(e.Delete(e.ctx, copyOf(source, namespaces[1]))))
 		release()
 		e.awaitFilled(fresh+"-b", claimed+"-a")
 	})
