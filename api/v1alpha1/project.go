@@ -54,6 +54,41 @@ type ProjectSpec struct {
 	Environments []string `json:"environments,omitempty"`
 	// ClaimPrefix makes any new namespace named <project>-* join the project.
 	ClaimPrefix bool `json:"claimPrefix,omitempty"`
+	// Network says who may connect to the project's pods. Without it, only the project and the platform may.
+	// +optional
+	Network Network `json:"network,omitzero"`
+}
+
+// Isolation is whether a project keeps other pods out.
+// +kubebuilder:validation:Enum=Project;None
+type Isolation string
+
+// An empty Isolation means IsolationProject.
+const (
+	IsolationProject Isolation = "Project"
+	IsolationNone    Isolation = "None"
+)
+
+// Network lists who is let in beside the project and the platform. It is one-way, and not transitive.
+type Network struct {
+	// Isolation is Project, the default, or None, which lets everyone in and ignores the lists.
+	// Cloud metadata stays blocked under both.
+	Isolation Isolation `json:"isolation,omitempty"`
+	// AllowFromProjects lets in the pods of other projects. A name that is no project lets nobody in.
+	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	AllowFromProjects []string `json:"allowFromProjects,omitempty"`
+	// AllowFromNamespaces lets in the pods of namespaces by name. Creating one of them takes `update` on this Project.
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	AllowFromNamespaces []string `json:"allowFromNamespaces,omitempty"`
+	// AllowFromCIDRs lets in addresses, such as a load balancer's subnet.
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=43
+	// +kubebuilder:validation:items:Format=cidr
+	AllowFromCIDRs []string `json:"allowFromCIDRs,omitempty"`
 }
 
 // ProjectStatus is what the guard last saw.

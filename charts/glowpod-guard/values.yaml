@@ -34,6 +34,10 @@ network:
     - istio-system
     - gmp-system
 
+  # The cluster's pod ranges, if they are not private, shared (100.64.0.0/10) or link-local, as with
+  # public IPv6. A tenant's policy may admit public addresses, but not these.
+  podCIDRs: []
+
   # The policy glowpod-project-isolation.
   isolation:
     enabled: true
@@ -61,11 +65,29 @@ network:
       - {cidrs: [169.254.169.252/32], protocols: [TCP], port: 988}
       - {cidrs: [169.254.169.252/32], protocols: [TCP], port: 987}
 
+  # The policy glowpod-restrict-metrics-store, which keeps projects from reading each other's metrics.
+  metricsStore:
+    enabled: true
+    namespace: monitoring
+    # Only Prometheus, as the API server calls webhooks in this namespace.
+    podSelector:
+      matchExpressions:
+        - {key: app.kubernetes.io/name, operator: In, values: [prometheus, prometheus-agent]}
+    # Let in beside its own namespace and the guard's.
+    allowFromNamespaces: [keda]
+
+  # The policy glowpod-restrict-log-store, which does the same for logs.
+  logStore:
+    enabled: true
+    namespace: logging
+    # Empty means all pods.
+    podSelector: {}
+    # Let in beside its own namespace and the guard's.
+    allowFromNamespaces: [monitoring, kube-system]
+
 # More namespaces that can never join a project and that take platform rights to create, beside
-# default, kube-*, the guard's own and the platform namespaces.
-protectedNamespaces:
-  - monitoring
-  - logging
+# default, kube-*, the guard's own, the platform namespaces, the stores' and those that they let in.
+protectedNamespaces: []
 
 service:
   # The port on which the API server reaches the guard.

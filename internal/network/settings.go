@@ -1,10 +1,14 @@
-// Package network works out the NetworkPolicies of a project's namespaces. It imports no client.
+// Package network works out the guard's NetworkPolicies, what a team's own policy opens, and who can
+// reach whom. It imports no client.
 package network
 
 import (
 	"net/netip"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -12,8 +16,19 @@ import (
 // Settings are the cluster-wide network settings, the chart's `network` values.
 type Settings struct {
 	PlatformNamespaces []string  `json:"platformNamespaces"`
+	PodCIDRs           []string  `json:"podCIDRs"`
 	Isolation          Isolation `json:"isolation"`
 	Metadata           Metadata  `json:"metadata"`
+	MetricsStore       Store     `json:"metricsStore"`
+	LogStore           Store     `json:"logStore"`
+}
+
+// Store configures the ingress policy of a service that holds every project's data.
+type Store struct {
+	Enabled             bool                 `json:"enabled"`
+	Namespace           string               `json:"namespace"`
+	PodSelector         metav1.LabelSelector `json:"podSelector"`
+	AllowFromNamespaces []string             `json:"allowFromNamespaces"`
 }
 
 // Isolation configures the ingress policy.
@@ -38,12 +53,10 @@ type Exception struct {
 
 // Validate reports every setting from which no valid policy could be made.
 func (s Settings) Validate(path *field.Path) field.ErrorList {
-	var errs field.ErrorList
-	for i, name := range s.PlatformNamespaces {
-		for _, problem := range validation.IsDNS1123Label(name) {
-			errs = append(errs, field.Invalid(path.Child("platformNamespaces").Index(i), name, problem))
-		}
-	}
+	errs := validateNames(path.Child("platformNamespaces"), s.PlatformNamespaces)
+	errs = append(errs, validateCIDRs(path.Child("podCIDRs"), s.PodCIDRs)...)
+	errs = append(errs, s.MetricsStore.validate(path.Child("metricsStore"))...)
+	errs = append(errs, s.LogStore.validate(path.Child("logStore"))...)
 	errs = append(errs, validateCIDRs(path.Child("isolation", "allowFromCIDRs"), s.Isolation.AllowFromCIDRs)...)
 
 	blocked := path.Child("metadata", "blockedCIDRs")
@@ -75,6 +88,32 @@ func (e Exception) validate(path *field.Path) field.ErrorList {
 	}
 	for _, problem := range validation.IsValidPortNum(int(e.Port)) {
 		errs = append(errs, field.Invalid(path.Child("port"), e.Port, problem))
+	}
+	return errs
+}
+
+func (s Store) validate(path *field.Path) field.ErrorList {
+	if !s.Enabled {
+		return nil
+	}
+	return slices.Concat(
+		validateName(path.Child("namespace"), s.Namespace),
+		metavalidation.ValidateLabelSelector(&s.PodSelector, metavalidation.LabelSelectorValidationOptions{}, path.Child("podSelector")),
+		validateNames(path.Child("allowFromNamespaces"), s.AllowFromNamespaces))
+}
+
+func validateNames(path *field.Path, names []string) field.ErrorList {
+	var errs field.ErrorList
+	for i, name := range names {
+		errs = append(errs, validateName(path.Index(i), name)...)
+	}
+	return errs
+}
+
+func validateName(path *field.Path, name string) field.ErrorList {
+	var errs field.ErrorList
+	for _, problem := range validation.IsDNS1123Label(name) {
+		errs = append(errs, field.Invalid(path, name, problem))
 	}
 	return errs
 }

@@ -13,7 +13,11 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
 {{- define "guard.protectedNamespaces" -}}
-{{ concat (include "guard.platformNamespaces" . | fromJsonArray) (.Values.protectedNamespaces | default list) | uniq | toJson }}
+{{- $names := concat (include "guard.platformNamespaces" . | fromJsonArray) (.Values.protectedNamespaces | default list) }}
+{{- range list .Values.network.metricsStore .Values.network.logStore }}
+{{- $names = concat $names (list .namespace) (.allowFromNamespaces | default list) }}
+{{- end }}
+{{- $names | uniq | toJson }}
 {{- end }}
 
 {{/* "true" if the fill is installed: audit mode writes nothing. */}}

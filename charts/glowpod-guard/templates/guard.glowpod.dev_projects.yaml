@@ -73,6 +73,46 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: set
+              network:
+                description: Network says who may connect to the project's pods. Without
+                  it, only the project and the platform may.
+                properties:
+                  allowFromCIDRs:
+                    description: AllowFromCIDRs lets in addresses, such as a load
+                      balancer's subnet.
+                    items:
+                      format: cidr
+                      maxLength: 43
+                      type: string
+                    maxItems: 100
+                    type: array
+                  allowFromNamespaces:
+                    description: AllowFromNamespaces lets in the pods of namespaces
+                      by name. Creating one of them takes `update` on this Project.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 100
+                    type: array
+                  allowFromProjects:
+                    description: AllowFromProjects lets in the pods of other projects.
+                      A name that is no project lets nobody in.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 20
+                    type: array
+                  isolation:
+                    description: |-
+                      Isolation is Project, the default, or None, which lets everyone in and ignores the lists.
+                      Cloud metadata stays blocked under both.
+                    enum:
+                    - Project
+                    - None
+                    type: string
+                type: object
             type: object
           status:
             description: ProjectStatus is what the guard last saw.
