@@ -26,6 +26,8 @@ const (
 	Protected    Rule = "protected"
 	PodSecurity  Rule = "pod-security"
 	Managed      Rule = "managed"
+	Widen        Rule = "widen"
+	Settings     Rule = "settings"
 )
 
 // Finding is what one rule has to say: why it refuses and what to do instead, or what it patched.

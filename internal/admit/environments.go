@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"glowpod.dev/guard/api/v1alpha1"
+	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -15,17 +16,8 @@ var projectMarks = keys{annotations: []string{project.ListingAnnotation}}
 
 // environments judges each namespace that a write to a Project newly lists. Listing one that exists is a join.
 func (r *review) environments(ctx context.Context, old, object *v1alpha1.Project) error {
-	if object == nil {
-		return nil
-	}
-	r.Project = object.Name
 	projectMarks.copy(&object.ObjectMeta, cmp.Or(old, &v1alpha1.Project{}).ObjectMeta)
 	names := project.Environments(object)
-	if old == nil && (len(names) > 0 || object.Spec.ClaimPrefix) {
-		if err := r.adoptProject(ctx); err != nil || r.Denied() {
-			return err
-		}
-	}
 	listing := project.Listing{User: r.person.Username}
 	earlier, added := project.ReadListing(object.Annotations).Joined, false
 	for _, name := range names {
@@ -39,7 +31,7 @@ func (r *review) environments(ctx context.Context, old, object *v1alpha1.Project
 			continue
 		}
 		added = true
-		joining, err := r.newEnvironment(ctx, name)
+		joining, err := r.newEnvironment(ctx, object, name)
 		if err != nil {
 			return err
 		}
@@ -54,28 +46,8 @@ func (r *review) environments(ctx context.Context, old, object *v1alpha1.Project
 	return nil
 }
 
-// adoptProject judges the first settings of a project that has namespaces already. They let more
-// in, so the right to found new projects is not enough.
-func (r *review) adoptProject(ctx context.Context) error {
-	if allowed, err := r.Access.CanOnProject(ctx, r.person, "update", r.Project); allowed || err != nil {
-		return err
-	}
-	if err := r.Store.Refresh(ctx, project.OutlineRef(r.Project)); err != nil {
-		return err
-	}
-	state := r.Store.State(r.Project)
-	if !state.Exists() || state.Settings != nil {
-		return nil
-	}
-	obstacle, err := r.obstacleToBinding(ctx, state, admin)
-	if obstacle != "" {
-		r.refuse(Join.says("Project %q would let namespaces into a project that exists already, and %s. Ask someone with `update` on the project.", r.Project, obstacle))
-	}
-	return err
-}
-
 // newEnvironment returns the namespace if it exists outside the project, and so would join.
-func (r *review) newEnvironment(ctx context.Context, name string) (*project.Namespace, error) {
+func (r *review) newEnvironment(ctx context.Context, settings *v1alpha1.Project, name string) (*project.Namespace, error) {
 	if r.Store.Cluster.Protects(name) {
 		r.refuse(cannotJoin(name, r.Project))
 		return nil, nil
@@ -93,11 +65,17 @@ func (r *review) newEnvironment(ctx context.Context, name string) (*project.Name
 		r.refuse(Join.says("Namespace %q belongs to project %q. Take it out of that one first, or name the environment otherwise.", name, other))
 		return nil, nil
 	}
+	if namespace == nil {
+		return nil, r.requireAllowersConsent(ctx, name)
+	}
 	if !namespace.In("") {
 		return nil, nil
 	}
 	if err := r.podSecurity(ctx, namespace, namespace.DeepCopy(), r.Project); err != nil {
 		return nil, err
 	}
-	return namespace, r.join(ctx, name, r.Project, false)
+	if err := r.join(ctx, name, r.Project, false); err != nil || r.Denied() {
+		return nil, err
+	}
+	return namespace, r.joinsClosed(ctx, name, func() network.Boundary { return r.Store.Cluster.Network.Boundary(r.Project, settings) })
 }

@@ -84,14 +84,14 @@ func (j *Judge) review(ctx context.Context, request *admissionv1.AdmissionReques
 	}
 	switch request.Kind.Kind {
 	case "Project":
-		return r, decodeFor(ctx, r, request, r.environments)
+		return r, decodeFor(ctx, r, request, r.settings)
 	case "Namespace":
 		return r, decodeFor(ctx, r, request, r.namespace)
 	case "RoleBinding", "ClusterRoleBinding":
 		// The two have the same fields; a ClusterRoleBinding is one with no namespace.
 		return r, decodeFor(ctx, r, request, r.binding)
 	case "NetworkPolicy":
-		return r, decodeFor(ctx, r, request, r.managed)
+		return r, decodeFor(ctx, r, request, r.policy)
 	}
 	return r, fmt.Errorf("%w: the guard does not review the kind %q", ErrMalformed, request.Kind.Kind)
 }
@@ -139,6 +139,9 @@ func (r *review) namespaceIn(ctx context.Context, name, expected string) (*proje
 	err := r.Store.Refresh(ctx, project.NamespaceRef(name))
 	return r.Store.Namespace(name), err
 }
+
+// validatesLater lets a check that patches nothing and reads live wait for the second pass.
+func (r *review) validatesLater() bool { return r.phase == Mutating && !r.AuditOnly }
 
 func (r *review) creates() bool { return r.version == "" }
 

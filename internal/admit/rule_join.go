@@ -30,6 +30,11 @@ func (r *review) enter(ctx context.Context, namespace *project.Namespace, consen
 			return err
 		}
 	}
+	if !r.Denied() && !r.creates() {
+		if err := r.joinsClosed(ctx, namespace.Name, r.boundary); err != nil {
+			return err
+		}
+	}
 	if r.Denied() || r.phase == Mutating {
 		return nil
 	}

@@ -6,7 +6,6 @@ package admit
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -19,12 +18,17 @@ var policyMarks = keys{labels: []string{project.ManagedByLabel, project.Label}, 
 
 func (r *review) managed(ctx context.Context, old, object *networkingv1.NetworkPolicy) error {
 	policy := cmp.Or(old, object)
-	if !slices.Contains(network.PolicyNames, policy.Name) || !changesPolicy(old, object) {
+	if !changesPolicy(old, object) {
 		return nil
 	}
 	namespace, err := r.namespaceIn(ctx, policy.Namespace, "")
 	if err != nil || namespace == nil {
 		return err
+	}
+	if _, kept := r.Store.Cluster.Network.StorePolicies(policy.Namespace, "", network.Closed{})[policy.Name]; kept && namespace.DeletionTimestamp == nil {
+		return r.requireUpdate(ctx, "", Managed.says(
+			"NetworkPolicy %q is kept by the guard for all projects, and %q lacks `update` on all projects.guard.glowpod.dev. Write a policy of your own, under another name.",
+			policy.Name, r.person.Username))
 	}
 	if namespace.Project == "" {
 		if object == nil || object.Labels[project.ManagedByLabel] != project.ManagedByGuard {

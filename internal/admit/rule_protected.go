@@ -1,7 +1,8 @@
 package admit
 
 // protected looks at the namespaces that belong to Kubernetes or the platform. It accepts no
-// project label on them, and their creation only from someone with platform rights.
+// project label on them, and their creation only from someone with platform rights. Creating a
+// namespace that a Project lets in by name takes `update` on that Project.
 
 import (
 	"context"
@@ -13,7 +14,10 @@ import (
 
 func (r *review) protected(ctx context.Context, old, object *corev1.Namespace) error {
 	if !r.Store.Cluster.Protects(object.Name) {
-		return nil
+		if old != nil {
+			return nil
+		}
+		return r.requireAllowersConsent(ctx, object.Name)
 	}
 	if name := object.Labels[project.Label]; name != "" && (old == nil || old.Labels[project.Label] != name) {
 		r.Project = name
@@ -25,6 +29,15 @@ func (r *review) protected(ctx context.Context, old, object *corev1.Namespace) e
 	return r.requireUpdate(ctx, "", Protected.says(
 		"Namespace %q has a name that is kept for the platform, and %q lacks `update` on all projects.guard.glowpod.dev to create it. Choose another name, or ask a platform admin.",
 		object.Name, r.person.Username))
+}
+
+func (r *review) requireAllowersConsent(ctx context.Context, namespace string) error {
+	lacking, err := r.allowersLacked(ctx, project.NamespaceRef(namespace), "")
+	if len(lacking) > 0 {
+		r.refuse(Protected.says("A new namespace %q would be let into the network of project %s, on which %q lacks `update`. Choose another name, or ask a platform admin.",
+			namespace, project.List(lacking), r.person.Username))
+	}
+	return err
 }
 
 func cannotJoin(namespace, name string) Finding {

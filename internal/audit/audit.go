@@ -76,7 +76,7 @@ func (l Log) write(verb string, w project.Write) {
 	case w.Ref.Kind == project.KindBinding:
 		l.Logger.Info(verb+"access", by, name, namespace, zap.String("name", w.Ref.Name),
 			zap.String("subject", describe(w.Subjects)), zap.String("role", string(w.Role)), change)
-	case w.Ref.Kind == project.KindPolicy:
+	case w.Ref.IsPolicy():
 		l.Logger.Info(verb+"policy", by, name, namespace, zap.String("name", w.Ref.Name), change)
 	case w.Change != project.Unmarked:
 		l.Logger.Info(verb+"namespace", by, name, namespace, change)

@@ -16,7 +16,9 @@ type Cluster struct {
 	// ID is the UID of kube-system. Marks that name another cluster count for nothing.
 	ID types.UID
 	// Guard is the user name that the guard acts as.
-	Guard               string
+	Guard string
+	// Namespace is the guard's own.
+	Namespace           string
 	ProtectedNamespaces []string
 	ShareableRoles      []string
 	// SelfServiceGroups is empty while self-service is off.

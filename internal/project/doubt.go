@@ -74,8 +74,10 @@ func (s *State) Doubted() []Ref {
 			add(binding.Doubt)
 		}
 	}
-	for _, policy := range s.Policies {
-		add(policy.Doubt)
+	for _, policies := range s.Policies {
+		for _, policy := range policies.All() {
+			add(policy.Doubt)
+		}
 	}
 	return refs
 }

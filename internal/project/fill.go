@@ -53,7 +53,7 @@ func (s *State) fill(after *State, plan func(*State) []Write, request Request, w
 	}
 	writes := slices.DeleteFunc(plan(after.without(doomed)), func(w Write) bool {
 		return w.Change == Relinked || w.Change == Promoted || w.Change == Settled || !s.reversible(w) ||
-			(w.Ref.Kind == KindPolicy && w.Change == Removed) || !wanted(w)
+			(w.Ref.IsPolicy() && w.Change == Removed) || !wanted(w)
 	})
 	for i := range writes {
 		w := &writes[i]
@@ -71,7 +71,7 @@ func (s *State) fill(after *State, plan func(*State) []Write, request Request, w
 // reversible reports whether the write concerns only what the guard could write again.
 func (s *State) reversible(w Write) bool {
 	binding := s.binding(w.Ref)
-	return w.Ref.Kind == KindPolicy || (w.Ref.Kind == KindBinding && (binding == nil || binding.Copy))
+	return w.Ref.IsPolicy() || (w.Ref.Kind == KindBinding && (binding == nil || binding.Copy))
 }
 
 func (s *State) without(objects map[Ref]Object) *State {
@@ -84,7 +84,9 @@ func (s *State) without(objects map[Ref]Object) *State {
 		after.Bindings[name] = maps.Clone(bindings)
 	}
 	for ref := range objects {
-		delete(after.Policies, ref)
+		if ref.IsPolicy() {
+			after.Policies[ref.Namespace] = after.Policies[ref.Namespace].With(ref, nil)
+		}
 		delete(after.Bindings[ref.Name], ref.Namespace)
 	}
 	return &after

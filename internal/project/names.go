@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"glowpod.dev/guard/internal/network"
 )
 
 // The format that Glowpod reads and writes too.
 const (
-	Label                 = "hub.glowpod.dev/project"
+	Label                 = network.ProjectLabel
 	RoleLabel             = "hub.glowpod.dev/member-role"
 	SubjectKindAnnotation = "hub.glowpod.dev/subject-kind"
 	SubjectNameAnnotation = "hub.glowpod.dev/subject-name"

@@ -9,6 +9,9 @@ import (
 
 // Plan returns the writes that the project lacks. It is empty once the project is as it should be.
 func (s *State) Plan() []Write {
+	if s.Project == Stores {
+		return s.planStores()
+	}
 	environments, restoring := s.planEnvironments()
 	if restoring {
 		return environments // or the rest would take the lost label for a departure
@@ -64,9 +67,9 @@ func (s *State) allNamespaces() []string {
 			}
 		}
 	}
-	for ref := range s.Policies {
-		if s.Namespaces[ref.Namespace] == nil {
-			names = append(names, ref.Namespace)
+	for namespace := range s.Policies {
+		if s.Namespaces[namespace] == nil {
+			names = append(names, namespace)
 		}
 	}
 	slices.Sort(names)

@@ -7,7 +7,7 @@ import "slices"
 func (s *State) planNamespaces(namespaces []string, pending []Write) []Write {
 	unfinished := map[string]bool{}
 	for _, w := range pending {
-		if w.Change == Added || w.Ref.Kind == KindPolicy || !s.Has(w.Ref.Namespace) {
+		if w.Change == Added || w.Ref.IsPolicy() || !s.Has(w.Ref.Namespace) {
 			unfinished[w.Ref.Namespace] = true
 		}
 	}

@@ -2,72 +2,126 @@ package project
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"glowpod.dev/guard/api/cilium"
 	"glowpod.dev/guard/internal/network"
 )
 
-// WantedPolicies returns, by name, the policies that each namespace of the project must have.
-func (s *State) WantedPolicies() map[string]*networkingv1.NetworkPolicySpec {
-	return s.Network.Policies(map[string]string{Label: s.Project})
+// Stores takes a project's place as the owner of the stores' policies. No project can have this name.
+const Stores = "(stores)"
+
+// wantedPolicies holds, by a ref with no namespace, policies that have only their rules.
+type wantedPolicies map[Ref]*Policy
+
+func want(specs network.Specs) wantedPolicies {
+	wanted := wantedPolicies{}
+	for name, spec := range specs {
+		wanted.add(PolicyRef("", name), &networkingv1.NetworkPolicy{Spec: *spec})
+	}
+	return wanted
+}
+
+func (w wantedPolicies) add(ref Ref, rules Object) {
+	w[ref] = &Policy{Object: rules, digest: digestOf(rules)}
+}
+
+func (s *State) wantedPolicies(closed network.Closed) wantedPolicies {
+	wanted := want(s.Boundary().Policies(closed, s.Guests.Has))
+	if rules := s.Network.CiliumRules(closed); s.Cilium && len(rules) > 0 {
+		wanted.add(CiliumPolicyRef("", network.CiliumPolicy), &cilium.NetworkPolicy{Specs: rules})
+	}
+	return wanted
 }
 
 func (s *State) planPolicies(namespaces []string) []Write {
 	var writes []Write
-	wanted := s.WantedPolicies()
-	for _, name := range network.PolicyNames {
-		spec := wanted[name]
-		var want digest
-		if spec != nil {
-			want = digestOf(spec)
-		}
-		for _, namespace := range namespaces {
-			ref := PolicyRef(namespace, name)
-			switch policy := s.Policies[ref]; {
-			case spec != nil && s.Has(namespace):
-				if policy == nil || policy.digest != want || policy.Project != s.Project || len(policy.OwnerReferences) > 0 {
-					writes = append(writes, s.writePolicy(ref, spec))
-				}
-			case s.shouldRemove(policy):
-				write := s.policyWrite(ref, Removed)
-				write.Confirm = []Ref{NamespaceRef(namespace)}
-				writes = append(writes, write)
+	usual := s.wantedPolicies(network.Closed{})
+	for _, namespace := range namespaces {
+		var wanted wantedPolicies
+		if s.Has(namespace) {
+			wanted = usual
+			if closed := s.Policies[namespace].Closed(); closed.Ingress || closed.Egress {
+				wanted = s.wantedPolicies(closed).inStoredSlots(namespace, s.Policies[namespace])
 			}
 		}
+		writes = append(writes, s.withoutEgressGap(s.policyWrites(namespace, wanted), usual)...)
 	}
 	return writes
 }
 
-// shouldRemove judges a policy that the project does not want. A namespace that is being deleted
-// keeps it while its pods run, and one in another project has it rewritten by that project.
+func (s *State) planStores() []Write {
+	var writes []Write
+	for _, name := range s.allNamespaces() {
+		var wanted wantedPolicies
+		if namespace := s.Namespaces[name]; s.AnyProject && namespace != nil && namespace.DeletionTimestamp == nil {
+			wanted = want(s.Network.StorePolicies(name, s.Cluster.Namespace, s.Policies[name].Closed()))
+		}
+		writes = append(writes, s.policyWrites(name, wanted)...)
+	}
+	return writes
+}
+
+func (s *State) policyWrites(namespace string, wanted wantedPolicies) []Write {
+	var writes []Write
+	stored := s.Policies[namespace]
+	for ref, rules := range wanted {
+		ref.Namespace = namespace
+		if old := stored.Get(ref); old == nil || old.digest != rules.digest || old.Project != s.Project || len(old.GetOwnerReferences()) > 0 {
+			writes = append(writes, s.writePolicy(ref, rules.Object))
+		}
+	}
+	for ref, policy := range stored.All() {
+		if wanted[Ref{Kind: ref.Kind, Name: ref.Name}] == nil && s.shouldRemove(policy) {
+			write := s.policyWrite(ref, Removed)
+			if write.Confirm = []Ref{NamespaceRef(namespace)}; s.Has(namespace) {
+				write.Confirm = append(write.Confirm, SettingsRef(s.Project))
+			}
+			writes = append(writes, write)
+		}
+	}
+	slices.SortFunc(writes, func(a, b Write) int { return a.Ref.Compare(b.Ref) })
+	return writes
+}
+
+// shouldRemove judges a policy that is not wanted. A namespace that is being deleted keeps it
+// while its pods run, and one in another project has it rewritten by that project.
 func (s *State) shouldRemove(policy *Policy) bool {
-	if policy == nil || policy.Project == "" || policy.DeletionTimestamp != nil {
+	if policy.Project == "" || (policy.Project == Stores) != (s.Project == Stores) || policy.GetDeletionTimestamp() != nil {
 		return false
 	}
-	namespace := s.Namespaces[policy.Namespace]
-	return namespace == nil || namespace.In(s.Project) || namespace.In("")
+	namespace := s.Namespaces[policy.GetNamespace()]
+	return namespace == nil || namespace.In(s.Project) || namespace.In("") || s.Project == Stores && namespace.DeletionTimestamp == nil
 }
 
 // writePolicy also takes over a policy that someone else put under the guard's name.
-func (s *State) writePolicy(ref Ref, spec *networkingv1.NetworkPolicySpec) Write {
+func (s *State) writePolicy(ref Ref, rules Object) Write {
 	write := s.policyWrite(ref, Added)
-	policy := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}}
-	if old := s.Policies[ref]; old != nil {
-		write.Change, policy = Repaired, old.DeepCopy()
-		policy.OwnerReferences = nil // an owner's deletion would take the policy with it
+	write.New = rules.DeepCopyObject().(Object)
+	write.New.SetNamespace(ref.Namespace)
+	write.New.SetName(ref.Name)
+	labels := map[string]string{ManagedByLabel: ManagedByGuard}
+	if s.Project != Stores {
+		labels[Label] = s.Project
 	}
-	policy.Labels = overlay(policy.Labels, map[string]string{ManagedByLabel: ManagedByGuard, Label: s.Project})
-	policy.Spec = *spec.DeepCopy()
-	write.New = policy
+	// It keeps no owner reference, as an owner's deletion would take the policy with it.
+	if write.Old != nil {
+		write.Change, labels = Repaired, overlay(maps.Clone(write.Old.GetLabels()), labels)
+		write.New.SetAnnotations(maps.Clone(write.Old.GetAnnotations()))
+		write.New.SetDeletionTimestamp(write.Old.GetDeletionTimestamp())
+		write.New.SetDeletionGracePeriodSeconds(write.Old.GetDeletionGracePeriodSeconds())
+	}
+	write.New.SetLabels(labels)
 	return write
 }
 
 func (s *State) policyWrite(ref Ref, change Change) Write {
 	write := Write{Ref: ref, Change: change, Project: s.Project, By: cmp.Or(s.moverOf(ref.Namespace), s.Guard)}
-	if old := s.Policies[ref]; old != nil {
-		write.Old = old.NetworkPolicy
+	if old := s.Policies[ref.Namespace].Get(ref); old != nil {
+		write.Old = old.Object
 		if s.InDoubt(old.Doubt) {
 			write.holdUntil(old.Doubt.Until)
 		}

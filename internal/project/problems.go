@@ -10,12 +10,15 @@ import (
 // Reason is the kind of a Problem, as it appears in Events and conditions.
 type Reason string
 
-// The first two keep a project from being Ready, and the others from being AccessComplete.
+// The first two keep a project from being Ready, the next two from being AccessComplete, and the
+// last two from being NetworkEnforced.
 const (
 	WriteRefused     Reason = "WriteRefused"
 	EnvironmentTaken Reason = "EnvironmentTaken"
 	NotSpread        Reason = "NotSpread"
 	NameClash        Reason = "NameClash"
+	Widened          Reason = "Widened"
+	TooManySelectors Reason = "TooManySelectors"
 )
 
 // Problem is something about a project that only a person can put right.
@@ -46,6 +49,9 @@ func (s *State) Problems() []Problem {
 		}
 	}
 	namespaces := s.NamespaceNames()
+	for _, namespace := range namespaces {
+		problems = append(problems, s.networkProblems(namespace)...)
+	}
 	for name, bindings := range s.Bindings {
 		if member := s.Member(name); member != nil {
 			for _, namespace := range s.Clashes(name) {

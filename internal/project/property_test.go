@@ -41,7 +41,7 @@ func TestNobodyIsLostOrBroughtBack(t *testing.T) {
 				}
 			}
 			require.Equal(t, wants, has, "in %s; %s", name, story)
-			require.True(t, namespace.Project == "other" || h.Has(name) == (h.Policies[PolicyRef(name, "glowpod-project-isolation")] != nil), story)
+			require.True(t, namespace.Project == "other" || h.Has(name) == (h.Holds(PolicyRef(name, "glowpod-project-isolation"))), story)
 		}
 	}
 }

@@ -1,12 +1,15 @@
 package project
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"glowpod.dev/guard/api/cilium"
 )
 
 // Object is any Kubernetes object.
@@ -20,11 +23,12 @@ type Kind string
 
 // KindOutline stands for a project's settings together with the list of its namespaces.
 const (
-	KindOutline   Kind = "Outline"
-	KindSettings  Kind = "Project"
-	KindNamespace Kind = "Namespace"
-	KindBinding   Kind = "RoleBinding"
-	KindPolicy    Kind = "NetworkPolicy"
+	KindOutline      Kind = "Outline"
+	KindSettings     Kind = "Project"
+	KindNamespace    Kind = "Namespace"
+	KindBinding      Kind = "RoleBinding"
+	KindPolicy       Kind = "NetworkPolicy"
+	KindCiliumPolicy Kind = cilium.Kind
 )
 
 // Ref names a part of a project's state. A namespace has no Name, and a project no Namespace.
@@ -49,10 +53,21 @@ func BindingRef(namespace, name string) Ref { return Ref{KindBinding, namespace,
 // PolicyRef names a NetworkPolicy.
 func PolicyRef(namespace, name string) Ref { return Ref{KindPolicy, namespace, name} }
 
+// CiliumPolicyRef names a CiliumNetworkPolicy.
+func CiliumPolicyRef(namespace, name string) Ref { return Ref{KindCiliumPolicy, namespace, name} }
+
+// IsPolicy is true of both kinds of policy.
+func (r Ref) IsPolicy() bool { return r.Kind == KindPolicy || r.Kind == KindCiliumPolicy }
+
 // DependsOn reports whether a change to other can alter the writes that a change to r implies:
 // namespaces and bindings bear on each other, and so do one member's bindings.
 func (r Ref) DependsOn(other Ref) bool {
 	return r == other || r.Kind != other.Kind || (r.Kind == KindBinding && CopyName(r) == CopyName(other))
+}
+
+// Compare orders refs by namespace, kind and name.
+func (r Ref) Compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Name, other.Name))
 }
 
 func (r Ref) String() string { return string(r.Kind) + " " + path.Join(r.Namespace, r.Name) }

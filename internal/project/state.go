@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"glowpod.dev/guard/api/v1alpha1"
 )
@@ -22,7 +23,12 @@ type State struct {
 	Settings *v1alpha1.Project
 	// Bindings holds grants and copies by their CopyName, then by namespace.
 	Bindings map[string]map[string]*Binding
-	Policies map[Ref]*Policy
+	// Policies holds, by namespace, the guard's and the team's.
+	Policies map[string]*Policies
+	// Guests holds the names on the project's allow list that are projects.
+	Guests sets.Set[string]
+	// AnyProject means that the cluster has one, and Cilium that it serves Cilium's policy type.
+	AnyProject, Cilium bool
 
 	// The rest is what this process remembers. A plan is sound without it, after a restart.
 	Removals map[Ref]Removal
@@ -107,7 +113,7 @@ func with[V Namespace | Binding](values map[string]*V, key string, value *V) map
 	return changed
 }
 
-// Holds reports whether the namespace or binding is part of this state.
+// Holds reports whether the object is part of this state.
 func (s *State) Holds(ref Ref) bool { return s.object(ref) != nil }
 
 func (s *State) object(ref Ref) Object {
@@ -116,6 +122,9 @@ func (s *State) object(ref Ref) Object {
 	}
 	if binding := s.binding(ref); binding != nil {
 		return binding.RoleBinding
+	}
+	if policy := s.Policies[ref.Namespace].Get(ref); policy != nil {
+		return policy.Object
 	}
 	if ref.Kind == KindSettings && s.Settings != nil {
 		return s.Settings
@@ -130,7 +139,7 @@ func (s *State) binding(ref Ref) *Binding {
 	return s.Bindings[CopyName(ref)][ref.Namespace]
 }
 
-// UID returns that of a namespace, a binding or the Project, or "" if the state does not hold it.
+// UID returns an object's, or "" if the state does not hold it.
 func (s *State) UID(ref Ref) types.UID {
 	if object := s.object(ref); object != nil {
 		return object.GetUID()

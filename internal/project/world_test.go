@@ -31,7 +31,7 @@ func newWorld() *world {
 			Isolation: network.Isolation{Enabled: true}, Metadata: network.Metadata{Enabled: true},
 		}},
 		Project: shop, Now: time.Unix(1e9, 0).UTC(),
-		Namespaces: map[string]*Namespace{}, Bindings: map[string]map[string]*Binding{}, Policies: map[Ref]*Policy{},
+		Namespaces: map[string]*Namespace{}, Bindings: map[string]map[string]*Binding{}, Policies: map[string]*Policies{},
 	}}
 }
 
@@ -46,7 +46,7 @@ func (w *world) store(object Object) {
 	case *corev1.Namespace:
 		w.Namespaces[o.Name] = w.ReadNamespace(o)
 	case *networkingv1.NetworkPolicy:
-		w.Policies[PolicyRef(o.Namespace, o.Name)] = ReadPolicy(o)
+		w.Policies[o.Namespace] = w.Policies[o.Namespace].With(PolicyRef(o.Namespace, o.Name), ReadPolicy(o))
 	case *rbacv1.RoleBinding:
 		name := CopyName(BindingRef(o.Namespace, o.Name))
 		w.Bindings[name] = with(w.Bindings[name], o.Namespace, w.ReadBinding(o))
@@ -54,7 +54,7 @@ func (w *world) store(object Object) {
 }
 
 func (w *world) drop(ref Ref) {
-	delete(w.Policies, ref)
+	w.Policies[ref.Namespace] = w.Policies[ref.Namespace].With(ref, nil)
 	delete(w.Bindings[CopyName(ref)], ref.Namespace)
 }
 
@@ -112,9 +112,7 @@ func (w *world) deleteNamespace(name string) {
 	for _, bindings := range w.Bindings {
 		delete(bindings, name)
 	}
-	for _, policy := range network.PolicyNames {
-		w.drop(PolicyRef(name, policy))
-	}
+	delete(w.Policies, name)
 }
 
 func (w *world) grant(namespace, user string, role Role) *rbacv1.RoleBinding {

@@ -12,6 +12,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"glowpod.dev/guard/api/cilium"
 	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
@@ -57,9 +58,12 @@ func neededRights(namespace string, cluster *project.Cluster) []authorizationv1.
 		need("bind", on{Group: rbacv1.GroupName, Resource: "clusterroles", Name: role})
 	}
 	need("get list watch create", on{Group: networkingv1.GroupName, Resource: "networkpolicies"})
-	for _, name := range network.PolicyNames {
+	for _, name := range []string{network.IsolationPolicy, network.MetadataPolicy, network.CompanionNames[network.MaxCompanions-1], network.MetricsStorePolicy, network.LogStorePolicy} {
 		need("patch delete", on{Group: networkingv1.GroupName, Resource: "networkpolicies", Name: name})
 	}
+	need("list watch", on{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions", Name: cilium.Definition})
+	need("get list watch create", on{Group: cilium.Group, Resource: cilium.Resource})
+	need("patch delete", on{Group: cilium.Group, Resource: cilium.Resource, Name: network.CiliumPolicy})
 	need("create", on{Group: authorizationv1.GroupName, Resource: "subjectaccessreviews"})
 	need("get list watch create update delete", on{Group: coordinationv1.GroupName, Resource: "leases", Namespace: namespace})
 	return rights

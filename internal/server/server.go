@@ -20,6 +20,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/kubernetes"
 	builtin "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,6 +30,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"glowpod.dev/guard/api/cilium"
 	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/access"
 	"glowpod.dev/guard/internal/admit"
@@ -62,6 +64,7 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	}
 	cluster := &project.Cluster{
 		Guard:               serviceaccount.MakeUsername(settings.Namespace, settings.ServiceAccount),
+		Namespace:           settings.Namespace,
 		ProtectedNamespaces: settings.ProtectedNamespaces,
 		ShareableRoles:      settings.ShareableRoles,
 		SelfServiceGroups:   settings.SelfService.Groups,
@@ -119,7 +122,7 @@ func newManager(api *rest.Config, settings *config.Config, options Options) (man
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(builtin.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(builtin.AddToScheme(scheme), v1alpha1.AddToScheme(scheme), cilium.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	mgr, err := manager.New(api, manager.Options{
@@ -165,7 +168,11 @@ func addAggregatedAPI(ctx context.Context, mgr manager.Manager, fill http.Handle
 }
 
 func addStore(mgr manager.Manager, projects *store.Store) error {
-	if err := mgr.Add(everyReplica(func(ctx context.Context) error { return projects.Run(ctx, mgr.GetCache()) })); err != nil {
+	definitions, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	if err := mgr.Add(everyReplica(func(ctx context.Context) error { return projects.Run(ctx, mgr.GetCache(), definitions) })); err != nil {
 		return err
 	}
 	return mgr.AddReadyzCheck("caches", func(r *http.Request) error {

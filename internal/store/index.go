@@ -4,11 +4,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"glowpod.dev/guard/api/v1alpha1"
-	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -21,11 +19,8 @@ func (s *Store) include(state *project.State, name string) {
 	if namespace := s.namespaces[name]; namespace != nil {
 		state.Namespaces[name] = namespace
 	}
-	for _, policyName := range network.PolicyNames {
-		ref := project.PolicyRef(name, policyName)
-		if policy := s.policies[ref]; policy != nil {
-			state.Policies[ref] = policy
-		}
+	if policies := s.policies[name]; policies != nil {
+		state.Policies[name] = policies
 	}
 	for _, binding := range s.loose[name] {
 		if copyName := project.CopyName(binding.Ref()); state.Has(name) && state.Bindings[copyName][name] == nil {
@@ -40,9 +35,9 @@ func (s *Store) current(ref project.Ref) project.Object {
 		if namespace := s.namespaces[ref.Namespace]; namespace != nil {
 			return namespace.Namespace
 		}
-	case project.KindPolicy:
-		if policy := s.policies[ref]; policy != nil {
-			return policy.NetworkPolicy
+	case project.KindPolicy, project.KindCiliumPolicy:
+		if policy := s.policies[ref.Namespace].Get(ref); policy != nil {
+			return policy.Object
 		}
 	case project.KindSettings:
 		if held := s.projects[ref.Name]; held != nil && held.settings != nil {
@@ -62,12 +57,11 @@ func (s *Store) set(ref project.Ref, object project.Object, seen time.Time) {
 	case project.KindNamespace:
 		namespace, _ := object.(*corev1.Namespace)
 		s.setNamespace(ref.Namespace, namespace, seen)
-	case project.KindPolicy:
-		policy, _ := object.(*networkingv1.NetworkPolicy)
-		s.setPolicy(ref, policy)
+	case project.KindPolicy, project.KindCiliumPolicy:
+		s.setPolicy(ref, object)
 	case project.KindSettings:
-		s.holdingsOf(ref.Name).settings, _ = object.(*v1alpha1.Project)
-		s.onChange(ref.Name)
+		settings, _ := object.(*v1alpha1.Project)
+		s.setSettings(ref.Name, settings)
 	default:
 		binding, _ := object.(*rbacv1.RoleBinding)
 		s.setBinding(ref, binding, seen)
@@ -87,10 +81,14 @@ func (s *Store) setNamespace(name string, object *corev1.Namespace, seen time.Ti
 		}
 	}
 	// A project's policies may be here for a join that has now been overtaken.
-	for _, policyName := range network.PolicyNames {
-		if policy := s.policies[project.PolicyRef(name, policyName)]; policy != nil && policy.Project != "" {
+	for _, policy := range s.policies[name].All() {
+		if policy.Project != "" {
 			s.onChange(policy.Project)
 		}
+	}
+	s.touchStore(name)
+	if old != nil {
+		defer s.noteExistence(old.Project)
 	}
 	if object == nil {
 		return
@@ -104,6 +102,7 @@ func (s *Store) setNamespace(name string, object *corev1.Namespace, seen time.Ti
 		s.holdingsOf(owner).namespaces.Insert(name)
 		s.onChange(owner)
 	}
+	s.noteExistence(namespace.Project)
 }
 
 func projectsOf(namespace *project.Namespace) []string {
@@ -114,21 +113,4 @@ func projectsOf(namespace *project.Namespace) []string {
 		return namespace.Left
 	}
 	return append([]string{namespace.Project}, namespace.Left...)
-}
-
-func (s *Store) setPolicy(ref project.Ref, object *networkingv1.NetworkPolicy) {
-	if old := s.policies[ref]; old != nil && old.Project != "" {
-		s.holdingsOf(old.Project).policies.Delete(ref)
-	}
-	delete(s.policies, ref)
-	if object != nil {
-		policy := project.ReadPolicy(object)
-		if s.policies[ref] = policy; policy.Project != "" {
-			s.holdingsOf(policy.Project).policies.Insert(ref)
-			s.onChange(policy.Project)
-		}
-	}
-	for _, owner := range projectsOf(s.namespaces[ref.Namespace]) {
-		s.onChange(owner)
-	}
 }

@@ -12,8 +12,10 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"glowpod.dev/guard/api/cilium"
 	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/project"
 )
@@ -97,6 +99,8 @@ func (s *Store) refresh(ctx context.Context, ref project.Ref) error {
 		key, object = client.ObjectKey{Name: ref.Namespace}, &corev1.Namespace{}
 	case project.KindPolicy:
 		object = &networkingv1.NetworkPolicy{}
+	case project.KindCiliumPolicy:
+		object = &cilium.NetworkPolicy{}
 	case project.KindBinding:
 		object = &rbacv1.RoleBinding{}
 	default:
@@ -155,4 +159,31 @@ func (s *Store) RefreshBindings(ctx context.Context, name, namespace string) err
 		}
 	}
 	return nil
+}
+
+// RefreshPolicies reads live all NetworkPolicies of these namespaces.
+func (s *Store) RefreshPolicies(ctx context.Context, namespaces ...string) error {
+	var group errgroup.Group
+	group.SetLimit(concurrentReads)
+	for _, namespace := range namespaces {
+		group.Go(func() error {
+			before := s.Policies(namespace)
+			var list networkingv1.NetworkPolicyList
+			if err := s.live.List(ctx, &list, client.InNamespace(namespace)); err != nil {
+				return fmt.Errorf("listing the NetworkPolicies of %s: %w", namespace, err)
+			}
+			listed := sets.New[types.UID]()
+			for _, policy := range list.Items {
+				listed.Insert(policy.UID)
+				s.Saw(&policy)
+			}
+			for ref, policy := range before.All() {
+				if ref.Kind == project.KindPolicy && !listed.Has(policy.GetUID()) {
+					s.SawGone(policy.Object)
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }

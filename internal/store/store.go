@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/api/v1alpha1"
+	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -23,16 +24,23 @@ type Store struct {
 
 	live  client.Reader
 	ready chan struct{}
+	// stores are the namespaces of the metrics and log stores.
+	stores []string
 
 	mu         sync.RWMutex
 	namespaces map[string]*project.Namespace
-	policies   map[project.Ref]*project.Policy
+	policies   map[string]*project.Policies
 	bindings   map[project.Ref]*project.Binding
 	// loose holds, by namespace and name, the bindings that name no project of their own.
 	loose map[string]map[string]*project.Binding
 	// owned holds, by subject, the projects in which it has had an owner's grant.
 	owned    map[project.Subject]sets.Set[string]
 	projects map[string]*holdings
+	existing sets.Set[string]
+	// allowers holds, by a project's outline or a namespace, the Projects that let it in by name.
+	allowers map[project.Ref]sets.Set[string]
+	// cilium means that the cluster serves Cilium's policy type, and that those policies are here too.
+	cilium bool
 	// ahead holds the objects of which the store has newer news than the watches.
 	ahead    map[project.Ref]news
 	onChange func(project string)
@@ -55,9 +63,12 @@ func New(cluster *project.Cluster, live client.Reader) *Store {
 		Cluster:    cluster,
 		OnGrant:    func(project.Request, *project.Binding, project.Change) {},
 		live:       live,
+		stores:     cluster.Network.StoreNamespaces(),
 		ready:      make(chan struct{}),
 		namespaces: map[string]*project.Namespace{},
-		policies:   map[project.Ref]*project.Policy{},
+		policies:   map[string]*project.Policies{},
+		existing:   sets.New[string](),
+		allowers:   map[project.Ref]sets.Set[string]{},
 		bindings:   map[project.Ref]*project.Binding{},
 		loose:      map[string]map[string]*project.Binding{},
 		owned:      map[project.Subject]sets.Set[string]{},
@@ -79,9 +90,22 @@ func (s *Store) State(name string) *project.State {
 		Cluster: s.Cluster, Project: name, Now: time.Now(), Settings: held.settings,
 		Namespaces: make(map[string]*project.Namespace, len(held.namespaces)),
 		Bindings:   make(map[string]map[string]*project.Binding, len(held.bindings)),
-		Policies:   make(map[project.Ref]*project.Policy, len(held.policies)),
+		Policies:   make(map[string]*project.Policies, len(held.namespaces)),
+		Guests:     sets.New[string](),
+		AnyProject: len(s.existing) > 0,
+		Cilium:     s.cilium,
 		Removals:   maps.Clone(held.removals),
 		Requests:   maps.Clone(held.requests),
+	}
+	for _, guest := range network.Of(held.settings).AllowFromProjects {
+		if s.existing.Has(guest) {
+			state.Guests.Insert(guest)
+		}
+	}
+	if name == project.Stores {
+		for _, namespace := range s.stores {
+			s.include(state, namespace)
+		}
 	}
 	for bindingName, bindings := range held.bindings {
 		state.Bindings[bindingName] = maps.Clone(bindings)
@@ -127,16 +151,21 @@ func (s *Store) Settings(name string) *v1alpha1.Project {
 func (s *Store) Exists(name string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	held := s.projects[name]
-	if held == nil {
-		return false
-	}
-	for namespace := range held.namespaces {
-		if s.namespaces[namespace].Project == name {
-			return true
-		}
-	}
-	return held.settings != nil
+	return s.existing.Has(name)
+}
+
+// Policies returns those of one namespace.
+func (s *Store) Policies(namespace string) *project.Policies {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.policies[namespace]
+}
+
+// Allowers lists, sorted, the Projects whose network settings name a namespace, or a project by its outline.
+func (s *Store) Allowers(of project.Ref) []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return sets.List(s.allowers[of])
 }
 
 // ListerOf returns the project that lists the namespace as an environment, or "".
@@ -160,7 +189,7 @@ func (s *Store) OwnedBy(subjects []project.Subject) []string {
 	return slices.DeleteFunc(sets.List(candidates), func(name string) bool { return !s.State(name).OwnedBy(subjects) })
 }
 
-// Subscribe calls onChange for every project now, and again after each change to one. It must not block.
+// Subscribe calls onChange for every project, and project.Stores, now, and again after each change to one. It must not block.
 func (s *Store) Subscribe(onChange func(project string)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -168,6 +197,7 @@ func (s *Store) Subscribe(onChange func(project string)) {
 	for _, name := range slices.Sorted(maps.Keys(s.projects)) {
 		onChange(name)
 	}
+	onChange(project.Stores)
 }
 
 // Expect notes a request that has been admitted and may commit at any moment.

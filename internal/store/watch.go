@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,12 +11,13 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/metadata"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"glowpod.dev/guard/api/cilium"
 	"glowpod.dev/guard/api/v1alpha1"
-	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -25,34 +25,43 @@ import (
 const memory = 2 * project.DoubtWindow
 
 // Run feeds the store from the informers until ctx ends.
-func (s *Store) Run(ctx context.Context, informers cache.Informers) error {
+func (s *Store) Run(ctx context.Context, informers cache.Informers, definitions metadata.Interface) error {
 	// Namespaces and Projects say what a project is; bindings and policies are what it must hold.
 	var synced []toolscache.InformerSynced
 	for _, kind := range []project.Object{&corev1.Namespace{}, &v1alpha1.Project{}, &rbacv1.RoleBinding{}, &networkingv1.NetworkPolicy{}} {
-		informer, err := informers.GetInformer(ctx, kind)
+		registration, err := s.watch(ctx, informers, kind)
 		if err != nil {
-			return fmt.Errorf("watching %T: %w", kind, err)
-		}
-		registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
-			AddFunc:    func(object any, listed bool) { s.watched(object.(project.Object), false, listed) },
-			UpdateFunc: func(_, object any) { s.watched(object.(project.Object), false, false) },
-			DeleteFunc: func(object any) {
-				if missed, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-					object = missed.Obj
-				}
-				s.watched(object.(project.Object), true, false)
-			},
-		})
-		if err != nil {
-			return fmt.Errorf("watching %T: %w", kind, err)
+			return err
 		}
 		synced = append(synced, registration.HasSynced)
 	}
+	ciliumKnown, err := s.followCilium(ctx, informers, definitions)
+	if err != nil {
+		return err
+	}
+	synced = append(synced, ciliumKnown)
 	if toolscache.WaitForCacheSync(ctx.Done(), synced...) {
 		close(s.ready)
 		wait.UntilWithContext(ctx, s.tidy, project.DoubtWindow/2)
 	}
 	return nil
+}
+
+func (s *Store) watch(ctx context.Context, informers cache.Informers, kind project.Object) (toolscache.ResourceEventHandlerRegistration, error) {
+	informer, err := informers.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
+	if err != nil {
+		return nil, fmt.Errorf("watching %T: %w", kind, err)
+	}
+	return informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    func(object any, listed bool) { s.watched(object.(project.Object), false, listed) },
+		UpdateFunc: func(_, object any) { s.watched(object.(project.Object), false, false) },
+		DeleteFunc: func(object any) {
+			if missed, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
+				object = missed.Obj
+			}
+			s.watched(object.(project.Object), true, false)
+		},
+	})
 }
 
 // WaitUntilFull blocks until the store holds everything that the cluster had when it started.
@@ -72,7 +81,9 @@ func refOf(object project.Object) (project.Ref, bool) {
 	case *corev1.Namespace:
 		return project.NamespaceRef(name), true
 	case *networkingv1.NetworkPolicy:
-		return project.PolicyRef(namespace, name), slices.Contains(network.PolicyNames, name)
+		return project.PolicyRef(namespace, name), true
+	case *cilium.NetworkPolicy:
+		return project.CiliumPolicyRef(namespace, name), true
 	case *v1alpha1.Project:
 		return project.SettingsRef(name), true
 	default:

@@ -2,14 +2,15 @@ package sync
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"glowpod.dev/guard/internal/audit"
-	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -42,11 +43,7 @@ func (b Barrier) secure(ctx context.Context, name string, dryRun bool) (owner st
 	if err := b.Store.WaitUntilFull(ctx); err != nil {
 		return "", err
 	}
-	refs := []project.Ref{project.NamespaceRef(name)}
-	for _, policy := range network.PolicyNames {
-		refs = append(refs, project.PolicyRef(name, policy))
-	}
-	if err := b.Store.Refresh(ctx, refs...); err != nil {
+	if err := errors.Join(b.Store.Refresh(ctx, project.NamespaceRef(name)), b.Store.RefreshPolicies(ctx, name)); err != nil {
 		return "", err
 	}
 	namespace := b.Store.Namespace(name)
@@ -59,16 +56,16 @@ func (b Barrier) secure(ctx context.Context, name string, dryRun bool) (owner st
 	failed := b.carryOut(ctx, func() []project.Write {
 		state := b.Store.State(namespace.Project)
 		return slices.DeleteFunc(state.PlanNamespace(name), func(w project.Write) bool {
-			if w.Ref.Kind == project.KindPolicy {
+			if w.Ref.IsPolicy() {
 				return w.Change == project.Removed
 			}
 			return w.Change != project.Added || w.NotBefore.After(state.Now)
 		})
 	})
 	// A binding that failed is the syncer's to retry: it does not endanger the pod.
-	for _, ref := range refs {
-		if err := failed[ref]; err != nil {
-			return namespace.Project, err
+	for _, ref := range slices.SortedFunc(maps.Keys(failed), project.Ref.Compare) {
+		if ref.IsPolicy() {
+			return namespace.Project, failed[ref]
 		}
 	}
 	return namespace.Project, nil

@@ -71,6 +71,8 @@ func regarding(state *project.State, ref project.Ref) *corev1.ObjectReference {
 		object.APIVersion, object.Name = "v1", ref.Namespace
 	case project.KindSettings:
 		object.APIVersion = v1alpha1.GroupVersion.String()
+	case project.KindPolicy:
+		object.APIVersion = "networking.k8s.io/v1"
 	default:
 		object.APIVersion = "rbac.authorization.k8s.io/v1"
 	}

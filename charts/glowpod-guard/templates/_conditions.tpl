@@ -143,13 +143,36 @@ request.operation == "CREATE" ? {{ include "cel.has" (list "object" "listed-by")
 {{ include "cel.changes" (dict "labels" list "annotations" (list "guard.glowpod.dev/listed-by")) }}
 {{- end }}
 
-{{- define "when.environments" -}}
-({{ include "when.claimsListing" . }}) || request.operation == "CREATE" && object.?spec.?claimPrefix.orValue(false) == true ||
-object.?spec.?environments.orValue([]).exists(e, request.operation == "CREATE" || !(e in oldObject.?spec.?environments.orValue([])))
+{{/* Any new Project may found a name that another has let in. */}}
+{{- define "when.settings" -}}
+request.operation == "CREATE" || ({{ include "when.claimsListing" . }}) || object.?spec.?network != oldObject.?spec.?network ||
+object.?spec.?environments.orValue([]).exists(e, !(e in oldObject.?spec.?environments.orValue([])))
+{{- end }}
+
+{{- define "when.dropsNetworkSettings" -}}
+oldObject.?spec.?network.hasValue()
+{{- end }}
+
+{{/* The names of the guard's NetworkPolicies, as a JSON list. */}}
+{{- define "guard.policyNames" -}}
+{{- $names := list "glowpod-project-isolation" "glowpod-restrict-metrics-store" "glowpod-restrict-log-store" "glowpod-block-cloud-metadata" }}
+{{- range untilStep 1 129 1 }}{{ $names = append $names (print "glowpod-block-cloud-metadata-" .) }}{{ end }}
+{{- toJson $names }}
+{{- end }}
+
+{{- define "cel.hasGuardPolicyName" -}}
+(request.operation == "CREATE" ? object : oldObject).metadata.name.matches(
+  "^glowpod-(project-isolation|restrict-(metrics|log)-store|block-cloud-metadata(-([1-9][0-9]?|1[01][0-9]|12[0-8]))?)$")
+{{- end }}
+
+{{/* Deleting a team's policy opens nothing that the guard's do not. */}}
+{{- define "when.teamPolicy" -}}
+!{{ include "cel.hasGuardPolicyName" . }} && (request.operation == "CREATE" || object.spec != oldObject.spec ||
+  {{ include "cel.has" (list "object" "opens") }} && {{ include "cel.changes" (dict "labels" list "annotations" (list "guard.glowpod.dev/opens")) }})
 {{- end }}
 
 {{- define "when.policy" -}}
-(request.operation == "CREATE" ? object : oldObject).metadata.name in ["glowpod-project-isolation", "glowpod-block-cloud-metadata"] && (
+{{ include "cel.hasGuardPolicyName" . }} && (
   request.operation == "CREATE" ? true :
   request.operation == "DELETE" ? !{{ include "cel.emptiesNamespace" . }} : (
     object.spec != oldObject.spec ||

@@ -12,7 +12,7 @@ webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE" "when" "mayAddAccess") $closed) }}
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "other-bindings" "on" "bindings" "operations" "UPDATE" "when" "addsNoAccess") $open) }}
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
-{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "projects" "on" "projects" "operations" "CREATE UPDATE" "when" "environments") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "projects" "on" "projects" "operations" "CREATE UPDATE" "when" "settings") $closed) }}
 {{- if $audits }}
 # A forged mark would take effect on the day that the guard enforces, so these still fail closed.
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "stamps" "on" "bindings" "operations" "CREATE UPDATE" "when" "claimsTrust") (dict "chart" . "failurePolicy" "Fail")) }}
@@ -29,7 +29,14 @@ webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE" "when" "mayAddAccess") $closed) }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-bindings" "on" "bindings" "operations" "UPDATE DELETE" "when" "addsNoAccess") $open) }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "policies" "on" "policies" "operations" "CREATE UPDATE DELETE" "when" "policy") $closed) }}
-{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "projects" "on" "projects" "operations" "CREATE UPDATE" "when" "environments") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "projects" "on" "projects" "operations" "CREATE UPDATE" "when" "settings") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "deleted-projects" "on" "projects" "operations" "DELETE" "when" "dropsNetworkSettings") $open) }}
+{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "team-policies" "on" "policies" "operations" "CREATE UPDATE" "when" "teamPolicy") $closed) }}
+  namespaceSelector:
+    matchExpressions:
+      - {key: hub.glowpod.dev/project, operator: Exists}
+      - {key: hub.glowpod.dev/project, operator: NotIn, values: [""]}
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ concat (list "default" "kube-system") (include "guard.protectedNamespaces" . | fromJsonArray) | uniq | toJson }}}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
 {{- if not $audits }}
 {{ include "guard.webhook" (merge (dict "stage" "barrier" "name" "pods" "on" "pods" "operations" "CREATE") $closed) }}
