@@ -17,6 +17,8 @@ podSecurity:
   enforce: baseline
 network:
   platformNamespaces: [keda]
+  podCIDRs: [198.51.100.0/24]
+  logStore: {enabled: true, namespace: logging, podSelector: {matchLabels: {app: loki}}, allowFromNamespaces: [grafana]}
   metadata:
     blockedCIDRs: [192.0.2.0/24]
     exceptions: [{cidrs: [192.0.2.1/32], protocols: [TCP], port: 80}]
@@ -51,6 +53,10 @@ func TestEachBadValueIsNamed(t *testing.T) {
 		{"192.0.2.0/24", "192.0.2.1/24", `network.metadata.blockedCIDRs[0]: Invalid value: "192.0.2.1/24"`},
 		{"192.0.2.0/24", "0.0.0.0/0", "must be narrower than all addresses"},
 		{"[192.0.2.1/32]", "[]", "network.metadata.exceptions[0].cidrs: Required value"},
+		{"198.51.100.0/24", "pods", `network.podCIDRs[0]: Invalid value: "pods"`},
+		{"namespace: logging", "namespace: ''", `network.logStore.namespace: Invalid value: ""`},
+		{"app: loki", "app: a b", `network.logStore.podSelector.matchLabels: Invalid value: "a b"`},
+		{"[grafana]", "[grafana.io]", `network.logStore.allowFromNamespaces[0]: Invalid value: "grafana.io"`},
 		{"[TCP]", "[]", "network.metadata.exceptions[0].protocols: Required value"},
 		{"[TCP]", "[tcp]", `network.metadata.exceptions[0].protocols[0]: Unsupported value: "tcp"`},
 		{", port: 80", "", "network.metadata.exceptions[0].port: Invalid value: 0"},

@@ -2,9 +2,10 @@ package network
 
 import (
 	"cmp"
-	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -14,14 +15,14 @@ const (
 	// MaxCompanions bounds the selectors of a complement, which can double with each selector that has keys of its own.
 	MaxCompanions = 128
 	// maxSteps bounds the search, which can be as long with few results.
-	maxSteps = 2_000_000
+	maxSteps = 10_000_000
 )
 
 // complement returns selectors that together match the labels which none of the given ones does.
 // Past its limits it returns only some, so that it never matches more.
 func complement(of []selector) (selectors []metav1.LabelSelector, complete bool) {
 	var search search
-	complete = search.split(slices.DeleteFunc(slices.Clone(of), selector.matchesNothing), nil, nil)
+	complete = search.split(slices.DeleteFunc(slices.Clone(of), selector.matchesNothing), nil)
 	return search.found, complete
 }
 
@@ -31,22 +32,21 @@ type search struct {
 	steps int
 }
 
-// split takes the selectors that the path so far has not ruled out, and the keys that it has decided.
-func (s *search) split(open []selector, decided []string, path []metav1.LabelSelectorRequirement) bool {
-	if len(open) == 0 {
-		if len(s.found) == MaxCompanions {
-			return false
-		}
+// split takes what is still to be asked by the selectors that the path has not ruled out.
+func (s *search) split(open []selector, path []metav1.LabelSelectorRequirement) bool {
+	switch {
+	case slices.ContainsFunc(open, func(rest selector) bool { return len(rest) == 0 }):
+		return true // that one matches here
+	case len(open) == 0 && len(s.found) == MaxCompanions:
+		return false
+	case len(open) == 0:
 		s.found = append(s.found, metav1.LabelSelector{MatchExpressions: path})
 		return true
 	}
-	key, undecided := s.nextKey(open, decided)
-	if !undecided {
-		return true // one of them matches here
-	}
+	key := commonestKey(open)
 	for _, branch := range s.branches(open, key) {
 		for _, requirements := range branch.states.requirements(key) {
-			if s.steps > maxSteps || !s.split(branch.open, append(slices.Clip(decided), key), slices.Concat(path, requirements)) {
+			if s.steps > maxSteps || !s.split(branch.open, slices.Concat(path, requirements)) {
 				return false
 			}
 		}
@@ -54,38 +54,34 @@ func (s *search) split(open []selector, decided []string, path []metav1.LabelSel
 	return s.steps <= maxSteps
 }
 
-// nextKey picks the key that most selectors ask about. It returns false if one has none left to ask.
-func (s *search) nextKey(open []selector, decided []string) (string, bool) {
-	counts, settled := map[string]int{}, sets.New(decided...)
-	s.steps += len(decided)
+func commonestKey(open []selector) string {
+	counts := map[string]int{}
 	for _, selector := range open {
-		s.steps += len(selector)
-		asks := false
 		for key := range selector {
-			if !settled.Has(key) {
-				counts[key]++
-				asks = true
-			}
-		}
-		if !asks {
-			return "", false
+			counts[key]++
 		}
 	}
 	return slices.MinFunc(slices.Collect(maps.Keys(counts)), func(a, b string) int {
 		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
-	}), true
+	})
 }
 
-// branch gathers the states of a label that leave the same selectors open.
+// branch gathers the states of a label that leave the same to be asked.
 type branch struct {
 	states accepted
 	open   []selector
 }
 
+// branches returns none once the search has run too long.
 func (s *search) branches(open []selector, key string) []*branch {
-	named := sets.New[string]()
-	for _, selector := range open {
+	named, rests, restOf := sets.New[string](), map[string]selector{}, make([]string, len(open))
+	for i, selector := range open {
 		maps.Copy(named, selector[key].values)
+		rest := maps.Clone(selector)
+		delete(rest, key)
+		restOf[i] = fmt.Sprint(rest) // fmt sorts maps
+		rests[restOf[i]] = rest
+		s.steps += len(restOf[i])
 	}
 	if s.steps += len(named) * len(open); s.steps > maxSteps {
 		return nil
@@ -93,16 +89,22 @@ func (s *search) branches(open []selector, key string) []*branch {
 	var branches []*branch
 	known := map[string]*branch{}
 	branchOf := func(accepts func(accepted) bool) *branch {
-		b, signature := &branch{states: accepted{values: sets.New[string]()}}, []byte{}
+		left := sets.New[string]()
 		for i, selector := range open {
 			if accepts(selector.of(key)) {
-				b.open, signature = append(b.open, selector), binary.AppendUvarint(signature, uint64(i))
+				left.Insert(restOf[i])
 			}
 		}
-		if known[string(signature)] == nil {
-			known[string(signature)], branches = b, append(branches, b)
+		sorted := sets.List(left)
+		signature := strings.Join(sorted, "\n")
+		if s.steps += len(signature) / 16; known[signature] == nil {
+			b := &branch{states: accepted{values: sets.New[string]()}}
+			for _, rest := range sorted {
+				b.open = append(b.open, rests[rest])
+			}
+			known[signature], branches = b, append(branches, b)
 		}
-		return known[string(signature)]
+		return known[signature]
 	}
 	others := branchOf(func(a accepted) bool { return a.others })
 	others.states.others = true

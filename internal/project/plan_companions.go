@@ -25,7 +25,8 @@ func (w wantedPolicies) inStoredSlots(namespace string, stored *Policies) wanted
 		if old == nil {
 			unused = append(unused, ref)
 		} else if i := slices.IndexFunc(unplaced, func(p *Policy) bool { return p.digest == old.digest }); i >= 0 {
-			w[ref], unplaced = unplaced[i], slices.Delete(unplaced, i, i+1)
+			w[ref] = unplaced[i]
+			unplaced = slices.Delete(unplaced, i, i+1)
 		} else {
 			outgoing = append(outgoing, ref)
 		}

@@ -47,6 +47,12 @@ func TestAuditMode(t *testing.T) {
 	require.False(t, e.exists(namespace("shop-prod", "")))
 	require.Empty(t, get(e, settings("shop")).Status)
 
+	local.create(teamPolicy(t, "shop-a", "open", admitsAll))
+	warnedOf(local, "would refuse: [widen] ")
+	e.create(namespace("shop-e", ""), teamPolicy(t, "shop-e", "open", admitsAll))
+	e.move("shop-e", "shop")
+	warnedOf(e.person, "would refuse: [widen] ")
+
 	forged := annotated(sharedBinding("shop-a", "forged", "admin", user("mallory")), stamp, earned)
 	local.create(forged)
 	require.NotContains(t, forged.Annotations, stamp)

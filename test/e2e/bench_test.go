@@ -191,3 +191,52 @@ func BenchmarkUntilACreatorHasAccess(b *testing.B) {
 	}
 	s.report(b)
 }
+
+// The floor of a team's policy is the same write outside a project.
+func BenchmarkNetwork(b *testing.B) {
+	e, s := private(b).install(""), stopwatch{}
+	project, namespaces := e.project(100)
+	owner, outside := e.owner(project, namespaces), e.plainNamespace()
+	e.makeAdmin(owner, outside)
+	var floor []client.Object
+	for range namespaces {
+		twin := policy(e.plainNamespace(), "floor")
+		twin.Spec = get(e, policy(namespaces[0], isolation)).Spec
+		floor = append(floor, twin)
+	}
+	e.createAll(floor)
+	e.create(settings(project))
+	changes, err := kubernetes.NewForConfigOrDie(e.config).NetworkingV1().NetworkPolicies("").Watch(e.ctx, metav1.ListOptions{ResourceVersion: "0"})
+	require.NoError(b, err)
+	defer changes.Stop()
+	awaitChanged := func(name string) {
+		for missing := len(namespaces); missing > 0; {
+			event, open := <-changes.ResultChan()
+			require.True(b, open, "the watch ended")
+			if event.Type == watch.Modified && event.Object.(client.Object).GetName() == name {
+				missing--
+			}
+		}
+	}
+
+	for i := 0; b.Loop(); i++ {
+		strict := func(namespace string) func() {
+			return func() { owner.create(teamPolicy(b, namespace, unique("strict"), chartStrict)) }
+		}
+		s.time("policy-guard", strict(namespaces[i%len(namespaces)]))
+		s.time("policy-floor", strict(outside))
+		s.time("refusal", func() { refusedBy(b, owner.Create(e.ctx, teamPolicy(b, namespaces[0], "db", chartDefault)), "widen") })
+
+		cidr := fmt.Sprintf("10.%d.%d.0/24", i/256, i%256)
+		s.time("settings-guard", func() {
+			e.setNetwork(project, "{allowFromCIDRs: ["+cidr+"]}")
+			awaitChanged(isolation)
+		})
+		s.time("settings-floor", func() {
+			patch := `{"spec":{"ingress":[{"from":[{"ipBlock":{"cidr":"` + cidr + `"}}]}]}}`
+			e.concurrently(floor, func(o client.Object) error { return e.merge(o, patch) })
+			awaitChanged("floor")
+		})
+	}
+	s.report(b)
+}

@@ -32,13 +32,13 @@ func TestWhileTheGuardIsDown(t *testing.T) {
 	require.NoError(t, owner.merge(unshared, setting("labels", shareLabel, "")))
 	require.NoError(t, owner.merge(narrowed, `{"subjects":[{"kind":"User","name":"b"}]}`))
 	own := binding(namespaces[0], "own", "view", user("ann"))
-	owner.create(own, pod(namespaces[1]), policy(namespaces[1], "own"))
+	owner.create(own, pod(namespaces[1]), policy(namespaces[0], "own"))
 	owner.delete(own, member(project, namespaces[0], "deleted", ""))
 	require.NoError(t, owner.Delete(e.ctx, member(project, namespaces[0], "pruned", ""), client.PropagationPolicy(metav1.DeletePropagationForeground)))
 	require.NoError(t, owner.merge(member(project, namespaces[0], "emptied", ""), `{"subjects":null}`))
 	require.NoError(t, owner.merge(member(project, namespaces[0], "kept", ""), setting("annotations", "example.com/note", "a")))
 	require.NoError(t, e.merge(namespace(namespaces[0], ""), setting("labels", "example.com/team", "a")))
-	e.create(pod(e.plainNamespace()))
+	e.create(pod(e.plainNamespace()), teamPolicy(t, plain, "open", admitsAll))
 	e.awaitAccess(project, "pruned", namespaces, "", "edit copy")
 
 	for name, err := range map[string]error{
@@ -47,6 +47,8 @@ func TestWhileTheGuardIsDown(t *testing.T) {
 		"unmark a copy":     owner.merge(member(project, namespaces[1], "kept", ""), setting("labels", copyLabel, "")),
 		"plant a stamp":     e.Create(e.ctx, annotated(binding(plain, "planted", "view", user("eve")), stamp, "{}")),
 		"open a policy":     owner.merge(policy(namespaces[0], isolation), openIngress),
+		"write a rule":      owner.Create(e.ctx, teamPolicy(t, namespaces[0], "open", admitsAll)),
+		"open the project":  e.tryNetwork(project, "{isolation: None}"),
 		"delete a policy":   owner.Delete(e.ctx, policy(namespaces[0], isolation)),
 		"share":             owner.Create(e.ctx, sharedBinding(namespaces[0], "new", "view", user("eve"))),
 		"share again":       owner.merge(unshared, setting("labels", shareLabel, "project")),
@@ -67,6 +69,7 @@ func TestWhileTheGuardIsDown(t *testing.T) {
 	}
 	eventually(t, false, func() bool { return e.exists(copyOf(unshared, namespaces[1])) })
 	eventually(t, []rbacv1.Subject{user("b")}, func() []rbacv1.Subject { return get(e, copyOf(narrowed, namespaces[1])).Subjects })
+	e.awaitAdmitted(namespaces[0], "nobody")
 	consistently(t, before, pastGrace, untouched)
 }
 

@@ -2,12 +2,17 @@ package e2e
 
 import (
 	"fmt"
+	"net/netip"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"glowpod.dev/guard/internal/network"
 )
 
 const defaultIsolation = `
@@ -93,4 +98,34 @@ func TestAPolicyPlantedUnderTheGuardsNameIsReplacedOnJoining(t *testing.T) {
 
 	e.move(theirs, project)
 	require.Equal(t, get(e, policy(namespaces[0], isolation)).Spec, get(e, policy(theirs, isolation)).Spec)
+}
+
+func TestTheDefaultsSuitTheClouds(t *testing.T) {
+	t.Parallel()
+	e := shared(t)
+	_, namespaces := e.project(1)
+	policies := []*networkingv1.NetworkPolicy{get(e, policy(namespaces[0], isolation)), get(e, policy(namespaces[0], metadata))}
+	own := network.Endpoint{Namespace: get(e, namespace(namespaces[0], ""))}
+	reaches := func(protocol corev1.Protocol, target string) bool {
+		to := netip.MustParseAddrPort(target)
+		return network.Reach(policies, own, network.Endpoint{IP: to.Addr()}, network.Port{Protocol: protocol, Number: int32(to.Port())}).Allowed()
+	}
+	for _, resolver := range []string{"169.254.169.254", "169.254.20.10", "169.254.10.10", "169.254.10.11", "168.63.129.16"} {
+		assert.True(t, reaches("UDP", resolver+":53") && reaches("TCP", resolver+":53"), resolver)
+	}
+	for _, identity := range []string{"169.254.170.23:80", "[fd00:ec2::23]:80", "169.254.169.252:988", "169.254.169.252:987"} {
+		assert.True(t, reaches("TCP", identity), identity)
+	}
+	for _, blocked := range []string{
+		"169.254.169.254:80", "[fd00:ec2::254]:80", "[fd20:ce::254]:80", "168.63.129.16:80", "168.63.129.16:32526", "100.100.100.200:80", "[fd00:c1::a9fe:a9fe]:80", "169.254.0.2:3260",
+	} {
+		assert.False(t, reaches("TCP", blocked), blocked)
+	}
+	callers := []network.Endpoint{{IP: netip.MustParseAddr("169.254.7.127")}}
+	for _, name := range []string{"ingress-nginx", "traefik", "istio-system", "kube-system"} {
+		callers = append(callers, network.Endpoint{Namespace: labelled(namespace(name, ""), corev1.LabelMetadataName, name)})
+	}
+	for _, caller := range callers {
+		assert.True(t, network.Reach(policies, caller, own, network.Port{Number: 8080}).Allowed(), caller)
+	}
 }

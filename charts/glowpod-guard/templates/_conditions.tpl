@@ -166,9 +166,21 @@ oldObject.?spec.?network.hasValue()
 {{- end }}
 
 {{/* Deleting a team's policy opens nothing that the guard's do not. */}}
-{{- define "when.teamPolicy" -}}
+{{- define "cel.changesTeamPolicy" -}}
 !{{ include "cel.hasGuardPolicyName" . }} && (request.operation == "CREATE" || object.spec != oldObject.spec ||
   {{ include "cel.has" (list "object" "opens") }} && {{ include "cel.changes" (dict "labels" list "annotations" (list "guard.glowpod.dev/opens")) }})
+{{- end }}
+
+{{- define "cel.hasRules" -}}
+(size(object.?spec.?ingress.orValue([])) + size(object.?spec.?egress.orValue([])) > 0)
+{{- end }}
+
+{{- define "when.policyMayOpen" -}}
+{{ include "cel.hasRules" . }} && {{ include "cel.changesTeamPolicy" . }}
+{{- end }}
+
+{{- define "when.policyOnlyCloses" -}}
+!{{ include "cel.hasRules" . }} && {{ include "cel.changesTeamPolicy" . }}
 {{- end }}
 
 {{- define "when.policy" -}}

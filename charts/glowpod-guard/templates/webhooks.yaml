@@ -31,12 +31,14 @@ webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "policies" "on" "policies" "operations" "CREATE UPDATE DELETE" "when" "policy") $closed) }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "projects" "on" "projects" "operations" "CREATE UPDATE" "when" "settings") $closed) }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "deleted-projects" "on" "projects" "operations" "DELETE" "when" "dropsNetworkSettings") $open) }}
-{{ include "guard.webhook" (merge (dict "stage" "validate" "name" "team-policies" "on" "policies" "operations" "CREATE UPDATE" "when" "teamPolicy") $closed) }}
+{{- range list (merge (dict "name" "team-policies" "when" "policyMayOpen") $closed) (merge (dict "name" "closing-policies" "when" "policyOnlyCloses") $open) }}
+{{ include "guard.webhook" (merge (dict "stage" "validate" "on" "policies" "operations" "CREATE UPDATE") .) }}
   namespaceSelector:
     matchExpressions:
       - {key: hub.glowpod.dev/project, operator: Exists}
       - {key: hub.glowpod.dev/project, operator: NotIn, values: [""]}
-      - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ concat (list "default" "kube-system") (include "guard.protectedNamespaces" . | fromJsonArray) | uniq | toJson }}}
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ concat (list "default" "kube-system") (include "guard.protectedNamespaces" $ | fromJsonArray) | uniq | toJson }}}
+{{- end }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
 {{- if not $audits }}
 {{ include "guard.webhook" (merge (dict "stage" "barrier" "name" "pods" "on" "pods" "operations" "CREATE") $closed) }}
