@@ -103,7 +103,7 @@ type ProjectStatus struct {
 	// EnvironmentUIDs identify the listed namespaces that have been in the project. The guard
 	// restores the label of these, and not of a stranger's namespace that has taken the name.
 	EnvironmentUIDs []types.UID `json:"environmentUIDs,omitempty"`
-	// Conditions are Ready, AccessComplete and NetworkEnforced.
+	// Conditions are Ready, AccessComplete and NoOpenings.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

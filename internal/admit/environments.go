@@ -66,7 +66,7 @@ func (r *review) newEnvironment(ctx context.Context, settings *v1alpha1.Project,
 		return nil, nil
 	}
 	if namespace == nil {
-		return nil, r.requireAllowersConsent(ctx, name)
+		return nil, r.mayCreate(ctx, name)
 	}
 	if !namespace.In("") {
 		return nil, nil

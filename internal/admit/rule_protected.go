@@ -13,22 +13,24 @@ import (
 )
 
 func (r *review) protected(ctx context.Context, old, object *corev1.Namespace) error {
-	if !r.Store.Cluster.Protects(object.Name) {
-		if old != nil {
-			return nil
-		}
-		return r.requireAllowersConsent(ctx, object.Name)
-	}
-	if name := object.Labels[project.Label]; name != "" && (old == nil || old.Labels[project.Label] != name) {
+	protects := r.Store.Cluster.Protects(object.Name)
+	if name := object.Labels[project.Label]; protects && name != "" && (old == nil || old.Labels[project.Label] != name) {
 		r.Project = name
 		r.refuse(cannotJoin(object.Name, name))
 	}
 	if old != nil {
 		return nil
 	}
+	return r.mayCreate(ctx, object.Name)
+}
+
+func (r *review) mayCreate(ctx context.Context, namespace string) error {
+	if !r.Store.Cluster.Protects(namespace) && !r.Store.Cluster.Network.ReadsAStore(namespace) {
+		return r.requireAllowersConsent(ctx, namespace)
+	}
 	return r.requireUpdate(ctx, "", Protected.says(
 		"Namespace %q has a name that is kept for the platform, and %q lacks `update` on all projects.guard.glowpod.dev to create it. Choose another name, or ask a platform admin.",
-		object.Name, r.person.Username))
+		namespace, r.person.Username))
 }
 
 func (r *review) requireAllowersConsent(ctx context.Context, namespace string) error {

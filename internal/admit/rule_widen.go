@@ -20,6 +20,8 @@ import (
 // maxExplained bounds the openings that one refusal spells out.
 const maxExplained = 20
 
+const onlyAdds = "only adds to " + network.IsolationPolicy + "; to narrow ingress, add a default-deny (all pods, no rules)"
+
 func (r *review) policy(ctx context.Context, old, object *networkingv1.NetworkPolicy) error {
 	if network.IsGuardName(r.Name) {
 		return r.managed(ctx, old, object)
@@ -107,6 +109,6 @@ func (r *review) fitsBesideOurs(object *networkingv1.NetworkPolicy) {
 		r.refuse(Widen.says("With NetworkPolicy %q, %s", object.Name, network.TooIntricate))
 	}
 	if boundary.Isolates() && network.GovernsIngress(&object.Spec) && !after.Ingress {
-		r.warn("this only adds to %s; to narrow ingress, add a default-deny (all pods, no rules)", network.IsolationPolicy)
+		r.warn("this %s", onlyAdds)
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	networkingv1 "k8s.io/api/networking/v1"
-
 	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
@@ -23,13 +21,24 @@ func (r *review) joinsClosed(ctx context.Context, namespace string, boundary fun
 		return err
 	}
 	policies := r.Store.Policies(namespace)
-	if len(policies.Widenings(boundary().Default())) == 0 {
-		return nil
+	if byDefault := policies.Widenings(boundary().Default()); len(byDefault) > 0 {
+		if err := r.Store.Refresh(ctx, project.SettingsRef(r.Project)); err != nil {
+			return err
+		}
+		// As for a write, a reason is earned against the narrowest settings.
+		widenings := slices.DeleteFunc(policies.Widenings(boundary()), func(w project.Widening) bool { return w.Reason != "" })
+		widenings = append(widenings, slices.DeleteFunc(byDefault, func(w project.Widening) bool { return w.Reason == "" })...)
+		if err := r.requireReasons(ctx, boundary(), widenings, fmt.Sprintf("Namespace %q cannot join project %q", namespace, r.Project)); err != nil || r.Denied() {
+			return err
+		}
 	}
-	if err := r.Store.Refresh(ctx, project.SettingsRef(r.Project)); err != nil {
-		return err
+	for ref, policy := range policies.Standard() {
+		if boundary().Isolates() && !policies.Closed().Ingress && !network.IsGuardName(ref.Name) && network.GovernsIngress(&policy.Spec) {
+			r.warn("NetworkPolicy %s now %s", ref.Name, onlyAdds)
+			break
+		}
 	}
-	return r.requireReasons(ctx, boundary(), policies.Widenings(boundary()), fmt.Sprintf("Namespace %q cannot join project %q", namespace, r.Project))
+	return nil
 }
 
 func (r *review) narrowsClosed(ctx context.Context, before, after network.Boundary) error {
@@ -45,10 +54,8 @@ func (r *review) narrowsClosed(ctx context.Context, before, after network.Bounda
 	}
 	var widenings []project.Widening
 	for _, namespace := range namespaces {
-		widenings = append(widenings, r.Store.Policies(namespace).Widenings(after)...)
+		widenings = append(widenings, r.Store.Policies(namespace).WideningsThat(after, func(o network.Opening) bool { return before.Defeats(o, after) })...)
 	}
-	// A Project has no say in egress.
-	widenings = slices.DeleteFunc(widenings, func(w project.Widening) bool { return w.First.Direction == networkingv1.PolicyTypeEgress })
 	return r.requireReasons(ctx, after, widenings, fmt.Sprintf("Project %q would not be as closed as its settings say", r.Project))
 }
 

@@ -58,7 +58,7 @@ func podsOf(rule cilium.Rule) selector {
 				return selector{key: {}} // no pod has a label from another source
 			}
 		case len(validation.IsQualifiedName(label)) == 0 && validValues(states):
-			pods[label] = pods.of(label).and(states)
+			pods.restrict(label, states)
 		}
 	}
 	return pods

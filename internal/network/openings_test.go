@@ -1,10 +1,14 @@
 package network_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/network"
@@ -12,12 +16,15 @@ import (
 
 func TestOpenings(t *testing.T) {
 	const (
-		from      = "ingress: [{from: [%]}]"
-		to        = "{policyTypes: [Egress], egress: [%]}"
-		own       = `{"matchLabels":{"hub.glowpod.dev/project":"shop"}}`
-		foreign   = "spec.ingress[0].from[0] can match a namespace outside the project, now or later: set its `namespaceSelector` to " + own + "."
-		unblocked = "spec.egress[0] reaches cloud metadata: set its `to` to " + `[{"namespaceSelector":{}},` +
-			`{"ipBlock":{"cidr":"0.0.0.0/0","except":["169.254.0.0/16","100.100.100.200/32"]}},{"ipBlock":{"cidr":"::/0","except":["fd00:ec2::254/128"]}}].`
+		from    = "ingress: [{from: [%]}]"
+		to      = "{policyTypes: [Egress], egress: [%]}"
+		own     = `{"matchLabels":{"hub.glowpod.dev/project":"shop"}}`
+		foreign = "spec.ingress[0].from[0] can match a namespace outside the project, now or later: add " + own + " to its `namespaceSelector`. " +
+			"For a platform namespace, select by kubernetes.io/metadata.name instead; for another project, ask a platform admin to allow it."
+		everything = "spec.egress[0] allows all egress, cloud metadata included: remove `egress`, and Egress from `policyTypes`, as the guard's policy allows the rest."
+		identity   = ", and to keep DNS and pod identity add the `egress` rules " + `[{"ports":[{"protocol":"TCP","port":80}],"to":[{"ipBlock":{"cidr":"169.254.170.23/32"}}]}].`
+		unblocked  = "spec.egress[0] reaches cloud metadata: set its `to` to " + `[{"namespaceSelector":{}},` +
+			`{"ipBlock":{"cidr":"0.0.0.0/0","except":["169.254.0.0/16","100.100.100.200/32"]}},{"ipBlock":{"cidr":"::/0","except":["fd00:ec2::254/128"]}}]`
 		ask = ": remove it, and ask a platform admin to list it in the Project's spec.network.allowFromCIDRs."
 	)
 	for _, c := range []struct{ name, frame, part, want string }{
@@ -36,15 +43,17 @@ func TestOpenings(t *testing.T) {
 		{"leading zeros", from, "{ipBlock: {cidr: 010.1.0.0/16}}", "spec.ingress[0].from[0] admits addresses that pods may have (010.1.0.0/16)" + ask},
 		{"mapped into IPv6", from, "{ipBlock: {cidr: '::ffff:10.1.0.0/112'}}", "spec.ingress[0].from[0] admits addresses that pods may have (::ffff:10.1.0.0/112)" + ask},
 		{"rules in a direction that it does not govern", "{policyTypes: [Egress], ingress: [{%}]}", "", ""},
-		{"all egress", to, "{}", unblocked},
-		{"egress with no policyTypes", "egress: [{%}]", "", unblocked},
-		{"HTTPS to anywhere", to, "{ports: [{port: 443}]}", unblocked},
-		{"a named port to anywhere", to, "{ports: [{port: dns}]}", unblocked},
-		{"a range around DNS", to, "{ports: [{port: 53, endPort: 80}]}", unblocked},
+		{"all egress", to, "{}", everything},
+		{"egress with no policyTypes", "egress: [{%}]", "", everything},
+		{"HTTPS to anywhere", to, "{ports: [{port: 443}]}", unblocked + "."},
+		{"a named port to anywhere", to, "{ports: [{port: dns}]}", unblocked + "."},
+		{"a range around DNS", to, "{ports: [{port: 53, endPort: 80}]}", unblocked + identity},
 		{"DNS to anywhere", to, "{ports: [{port: 53}, {port: 53, protocol: UDP}]}", ""},
+		{"every address, out", to, "{to: [{ipBlock: {cidr: 0.0.0.0/0}}]}", "spec.egress[0].to[0] reaches cloud metadata: set its `ipBlock` to " +
+			`{"cidr":"0.0.0.0/0","except":["169.254.0.0/16","100.100.100.200/32"]}` + identity},
 		{"every pod", to, "{to: [{namespaceSelector: {}}]}", ""},
 		{"an exception", to, "{to: [{ipBlock: {cidr: 169.254.170.23/32}}], ports: [{port: 80}]}", ""},
-		{"more than an exception", to, "{to: [{ipBlock: {cidr: 169.254.170.23/32}}], ports: [{port: 80}, {port: 81}]}", "spec.egress[0].to[0] reaches cloud metadata (169.254.170.23/32): remove it."},
+		{"more than an exception", to, "{to: [{ipBlock: {cidr: 169.254.170.23/32}}], ports: [{port: 80}, {port: 81}]}", "spec.egress[0].to[0] reaches cloud metadata (169.254.170.23/32): remove it" + identity},
 	} {
 		var got []string
 		for opening := range shop(allowing).Openings(parse(t, strings.Replace(c.frame, "%", c.part, 1))) {
@@ -79,4 +88,35 @@ func TestNarrows(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, shop(c.after).Narrows(shop(c.before)), i)
 	}
+}
+
+func TestOnlyAnOpeningForWhoIsPutOutDefeatsANarrowing(t *testing.T) {
+	for peers, want := range map[string]bool{
+		"": true,
+		"{namespaceSelector: {matchLabels: {team: any}}}":                      true,
+		"{namespaceSelector: {matchLabels: {hub.glowpod.dev/project: guest}}}": true,
+		"{namespaceSelector: {matchLabels: {hub.glowpod.dev/project: rival}}}": false,
+		"{ipBlock: {cidr: 10.8.0.0/16}}":                                       true,
+		"{ipBlock: {cidr: 10.9.0.0/24}}":                                       false,
+	} {
+		before, after := shop(allowing), shop(v1alpha1.Network{AllowFromNamespaces: allowing.AllowFromNamespaces})
+		openings := slices.Collect(after.Openings(parse(t, "ingress: [{from: ["+peers+"]}]")))
+		assert.Equal(t, want, before.Defeats(openings[0], after), peers)
+	}
+}
+
+// Work that grew with the square of these sizes would run for many minutes.
+func TestTheLargestPoliciesAreJudged(t *testing.T) {
+	policy := parse(t, "ingress: [{}]")
+	for i := range 30_000 {
+		name := fmt.Sprint("v", i)
+		term := metav1.LabelSelectorRequirement{Key: "app", Operator: metav1.LabelSelectorOpNotIn, Values: []string{name}}
+		policy.Spec.PodSelector.MatchExpressions = append(policy.Spec.PodSelector.MatchExpressions, term)
+		peer := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"team": name}}}
+		policy.Spec.Ingress[0].From = append(policy.Spec.Ingress[0].From, peer)
+	}
+	assert.Empty(t, slices.Collect(shop(allowing).NewOpenings(policy, policy)))
+	reversed := policy.DeepCopy()
+	slices.Reverse(reversed.Spec.Ingress[0].From)
+	assert.NotEmpty(t, slices.Collect(shop(allowing).NewOpenings(policy, reversed)), "past the bound on comparing, an opening counts as new")
 }

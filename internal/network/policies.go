@@ -89,6 +89,11 @@ func (s *Settings) StoreNamespaces() []string {
 	return sets.List(names)
 }
 
+// ReadsAStore reports whether a store lets in the namespace by name.
+func (s *Settings) ReadsAStore(namespace string) bool {
+	return slices.Contains(s.MetricsStore.AllowFromNamespaces, namespace) || slices.Contains(s.LogStore.AllowFromNamespaces, namespace)
+}
+
 // StorePolicies returns those for a namespace, which are none unless a store is in it.
 func (s *Settings) StorePolicies(namespace, guardNamespace string, closed Closed) Specs {
 	specs := Specs{}
@@ -126,15 +131,17 @@ func (m Metadata) rules() []networkingv1.NetworkPolicyEgressRule {
 	}
 	// Each exception is a rule of its own: within one rule, some plugins let an `except` beat another peer.
 	for _, exception := range m.Exceptions {
-		rule := networkingv1.NetworkPolicyEgressRule{To: addressPeers(exception.CIDRs)}
-		for _, protocol := range exception.Protocols {
-			rule.Ports = append(rule.Ports, networkingv1.NetworkPolicyPort{
-				Protocol: new(protocol), Port: new(intstr.FromInt32(exception.Port)),
-			})
-		}
-		rules = append(rules, rule)
+		rules = append(rules, exception.rule())
 	}
 	return rules
+}
+
+func (e Exception) rule() networkingv1.NetworkPolicyEgressRule {
+	rule := networkingv1.NetworkPolicyEgressRule{To: addressPeers(e.CIDRs)}
+	for _, protocol := range e.Protocols {
+		rule.Ports = append(rule.Ports, networkingv1.NetworkPolicyPort{Protocol: new(protocol), Port: new(intstr.FromInt32(e.Port))})
+	}
+	return rule
 }
 
 func (m Metadata) unblockedPeers() []networkingv1.NetworkPolicyPeer {

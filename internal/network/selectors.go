@@ -39,7 +39,7 @@ func readSelector(from *metav1.LabelSelector) selector {
 		case metav1.LabelSelectorOpDoesNotExist:
 			next.others = false
 		}
-		s[expression.Key] = s.of(expression.Key).and(next)
+		s.restrict(expression.Key, next)
 	}
 	return s
 }
@@ -51,10 +51,45 @@ func (s selector) of(key string) accepted {
 	return anything
 }
 
+// restrict takes time in proportion to the new term alone, however many the key has had.
+func (s selector) restrict(key string, term accepted) {
+	a := s.of(key)
+	both := accepted{absent: a.absent && term.absent, others: a.others && term.others, values: a.values}
+	if both.values == nil || !term.others {
+		both.values = sets.New[string]()
+	}
+	for value := range term.values {
+		if both.others || !term.others && a.has(value) {
+			both.values.Insert(value)
+		} else if term.others {
+			both.values.Delete(value)
+		}
+	}
+	s[key] = both
+}
+
+// size is what comparing the selector costs.
+func (s selector) size() (size int) {
+	for _, a := range s {
+		size += 1 + len(a.values)
+	}
+	return size
+}
+
+// overlaps reports whether some set of labels matches both.
+func (s selector) overlaps(other selector) bool {
+	for key, a := range other {
+		if s.of(key).within(a.not()) {
+			return false
+		}
+	}
+	return !s.matchesNothing()
+}
+
 // implies reports whether every set of labels that s matches is matched by the other too.
 func (s selector) implies(other selector) bool {
 	for key, a := range other {
-		if !s.of(key).and(a.not()).empty() {
+		if !s.of(key).within(a) {
 			return s.matchesNothing()
 		}
 	}
@@ -81,14 +116,20 @@ func (a accepted) empty() bool { return !a.absent && !a.others && len(a.values) 
 
 func (a accepted) not() accepted { return accepted{!a.absent, a.values, !a.others} }
 
-func (a accepted) and(b accepted) accepted {
-	both := accepted{absent: a.absent && b.absent, others: a.others && b.others, values: sets.New[string]()}
-	for value := range a.values.Union(b.values) {
-		if (a.has(value) && b.has(value)) != both.others {
-			both.values.Insert(value)
+func (a accepted) within(b accepted) bool {
+	if a.absent && !b.absent || a.others && !b.others {
+		return false
+	}
+	named := a.values
+	if a.others {
+		named = b.values
+	}
+	for value := range named {
+		if a.has(value) && !b.has(value) {
+			return false
 		}
 	}
-	return both
+	return true
 }
 
 // requirements says the same in a selector's terms. That takes two alternatives for "one of these, or absent".

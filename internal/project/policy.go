@@ -108,6 +108,17 @@ func (p *Policies) All() iter.Seq2[Ref, *Policy] {
 	return maps.All(p.byRef)
 }
 
+// Standard yields the NetworkPolicies, sorted.
+func (p *Policies) Standard() iter.Seq2[Ref, *networkingv1.NetworkPolicy] {
+	return func(yield func(Ref, *networkingv1.NetworkPolicy) bool) {
+		for _, ref := range p.refs() {
+			if policy, standard := p.Get(ref).Object.(*networkingv1.NetworkPolicy); standard && !yield(ref, policy) {
+				return
+			}
+		}
+	}
+}
+
 // Closed returns what the team's own have closed.
 func (p *Policies) Closed() network.Closed {
 	if p == nil {

@@ -11,7 +11,7 @@ import (
 type Reason string
 
 // The first two keep a project from being Ready, the next two from being AccessComplete, and the
-// last two from being NetworkEnforced.
+// last two from being NoOpenings.
 const (
 	WriteRefused     Reason = "WriteRefused"
 	EnvironmentTaken Reason = "EnvironmentTaken"
@@ -32,6 +32,9 @@ type Problem struct {
 // Problems lists them all, sorted.
 func (s *State) Problems() []Problem {
 	var problems []Problem
+	if s.Project == Stores {
+		problems = s.storeProblems()
+	}
 	report := func(object Ref, reason Reason, format string, args ...any) {
 		problems = append(problems, Problem{object, reason, fmt.Sprintf(format, args...)})
 	}

@@ -40,6 +40,6 @@ func (s *State) Status(problems []Problem) v1alpha1.ProjectStatus {
 	}
 	set("Ready", "Synced", "Every namespace has its bindings and policies.", WriteRefused, EnvironmentTaken)
 	set("AccessComplete", "NoGaps", "Every member and shared binding is in every namespace.", NotSpread, NameClash)
-	set("NetworkEnforced", "NoOpenings", "No policy opens more than the settings do without a reason.", Widened, TooManySelectors)
+	set("NoOpenings", "NoneFound", "No policy opens more than the settings do without a reason.", Widened, TooManySelectors)
 	return status
 }

@@ -12,7 +12,7 @@ import (
 // Widening is a stored policy that opens what a boundary keeps closed.
 type Widening struct {
 	Ref Ref
-	// First is its first opening. Ingress comes before egress.
+	// First is its first opening.
 	First network.Opening
 	// Reason is its opens annotation.
 	Reason string
@@ -28,15 +28,21 @@ func OpensReason(policy *networkingv1.NetworkPolicy) string {
 
 // Widenings lists, sorted, those among these policies. It leaves out the two that the guard would write over.
 func (p *Policies) Widenings(boundary network.Boundary) []Widening {
+	return p.WideningsThat(boundary, func(network.Opening) bool { return true })
+}
+
+// WideningsThat is Widenings for only the openings that count.
+func (p *Policies) WideningsThat(boundary network.Boundary, counts func(network.Opening) bool) []Widening {
 	var widenings []Widening
-	for _, ref := range p.refs() {
-		policy, standard := p.Get(ref).Object.(*networkingv1.NetworkPolicy)
-		if !standard || ref.Name == network.IsolationPolicy && boundary.Isolates() || ref.Name == network.MetadataPolicy && boundary.Metadata.Enabled {
+	for ref, policy := range p.Standard() {
+		if ref.Name == network.IsolationPolicy && boundary.Isolates() || ref.Name == network.MetadataPolicy && boundary.Metadata.Enabled {
 			continue
 		}
 		for opening := range boundary.Openings(policy) {
-			widenings = append(widenings, Widening{ref, opening, OpensReason(policy)})
-			break
+			if counts(opening) {
+				widenings = append(widenings, Widening{ref, opening, OpensReason(policy)})
+				break
+			}
 		}
 	}
 	return widenings
@@ -55,6 +61,23 @@ func (s *State) networkProblems(namespace string) []Problem {
 	}
 	if s.Network.Metadata.Enabled && policies.Closed().TooIntricate {
 		problems = append(problems, Problem{NamespaceRef(namespace), TooManySelectors, fmt.Sprintf("Some pods in %s have no egress: %s", namespace, network.TooIntricate)})
+	}
+	return problems
+}
+
+func (s *State) storeProblems() []Problem {
+	var problems []Problem
+	for _, namespace := range s.Network.StoreNamespaces() {
+		for ref, policy := range s.Policies[namespace].Standard() {
+			if !s.AnyProject || network.IsStorePolicy(ref.Name) || OpensReason(policy) != "" {
+				continue
+			}
+			for opening := range s.Network.StoreOpenings(policy, s.Cluster.Namespace) {
+				problems = append(problems, Problem{ref, Widened, fmt.Sprintf(
+					"%s can let projects into the store, by %s. Confine that rule to namespaces that the store admits, or annotate the policy with %s: <reason>.", ref, opening.Path, network.OpensAnnotation)})
+				break
+			}
+		}
 	}
 	return problems
 }

@@ -53,6 +53,9 @@ func (b Barrier) secure(ctx context.Context, name string, dryRun bool) (owner st
 	if dryRun || !namespace.Filling() {
 		return namespace.Project, nil
 	}
+	if err := b.Store.Refresh(ctx, project.SettingsRef(namespace.Project)); err != nil {
+		return namespace.Project, err
+	}
 	failed := b.carryOut(ctx, func() []project.Write {
 		state := b.Store.State(namespace.Project)
 		return slices.DeleteFunc(state.PlanNamespace(name), func(w project.Write) bool {

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/watch"
@@ -88,4 +90,21 @@ func TestSelectorsPastTheLimitAreRefused(t *testing.T) {
 	}
 	refused(t, e.Create(e.ctx, limiting(t, namespaces[0], "many", strings.Join(pods, ", "))), `[widen] With NetworkPolicy "many", it would take more than 128 policies to select `+
 		"the pods that the team's egress policies leave free. Select pods by the same label keys in all of them, or add an egress policy that selects every pod.")
+}
+
+func TestWhatATeamClosesIsClosedEvenIfACompanionIsRefused(t *testing.T) {
+	t.Parallel()
+	e := shared(t)
+	_, namespaces := e.project(1)
+	home := namespaces[0]
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "policies"}}
+	quota.Spec.Hard = corev1.ResourceList{"count/networkpolicies.networking.k8s.io": resource.MustParse("3")}
+	e.create(quota)
+	eventually(t, 1, func() int { return len(get(e, quota).Status.Used) })
+
+	e.create(limiting(t, home, "web", "app: web"))
+	e.awaitEgress(home)
+	e.awaitEvent(home, "WriteRefused", "exceeded quota")
+	e.delete(quota)
+	e.awaitEgress(home, "app notin (web)")
 }

@@ -34,16 +34,16 @@ func TestAChartsPolicyIsFixedInOneTry(t *testing.T) {
 	err := owner.Create(e.ctx, shipped)
 	refused(t, err, fmt.Sprintf(`[widen] NetworkPolicy "db" opens what project %q keeps closed. `+
 		"spec.ingress[0] admits every pod: set its `from` to "+`[{"namespaceSelector":{"matchLabels":{"hub.glowpod.dev/project":%[1]q}}}]. `+
-		"spec.egress[0] reaches cloud metadata: set its `to` to "+`[{"namespaceSelector":{}},`+
-		`{"ipBlock":{"cidr":"0.0.0.0/0","except":["169.254.0.0/16","168.63.129.16/32","100.100.100.200/32"]}},`+
-		`{"ipBlock":{"cidr":"::/0","except":["fd00:ec2::254/128","fd20:ce::254/128","fd00:c1::a9fe:a9fe/128"]}}]. `+
+		"spec.egress[0] allows all egress, cloud metadata included: remove `egress`, and Egress from `policyTypes`, as the guard's policy allows the rest. "+
 		"Or switch the chart's policy off, as the guard's own already let the project in: in Bitnami's charts that is networkPolicy.enabled=false (primary.networkPolicy.enabled=false for PostgreSQL). "+
 		"To keep it as it is, someone with `update` on the project must write it, with the annotation guard.glowpod.dev/opens: <reason>.", project))
 
 	pasted := regexp.MustCompile("` to (\\S+)\\. ").FindAllStringSubmatch(err.Error(), -1)
 	require.NoError(t, json.Unmarshal([]byte(pasted[0][1]), &shipped.Spec.Ingress[0].From))
-	require.NoError(t, json.Unmarshal([]byte(pasted[1][1]), &shipped.Spec.Egress[0].To))
-	owner.create(shipped, teamPolicy(t, namespaces[0], "strict", chartStrict))
+	shipped.Spec.Egress, shipped.Spec.PolicyTypes = nil, shipped.Spec.PolicyTypes[:1]
+	owner.create(shipped)
+	consistently(t, []string{allPods}, pastGrace/3, func() []string { return e.egress(namespaces[0]) })
+	owner.create(teamPolicy(t, namespaces[0], "strict", chartStrict))
 	require.Contains(t, owner.warned(), "this only adds to glowpod-project-isolation; to narrow ingress, add a default-deny (all pods, no rules)")
 
 	outside := e.plainNamespace()
@@ -80,10 +80,10 @@ func TestOpens(t *testing.T) {
 	require.NoError(t, owner.merge(open(), setting("annotations", opens, "")))
 	e.create(settings(project))
 	e.awaitEvent(namespaces[0], "Widened", "NetworkPolicy "+namespaces[0]+"/open opens the project, and has no annotation "+opens+". spec.ingress[0] admits every pod")
-	e.awaitCondition(project, "NetworkEnforced", "False Widened")
+	e.awaitCondition(project, "NoOpenings", "False Widened")
 	refusedBy(t, owner.merge(open(), setting("annotations", opens, "mine")), "widen")
 	owner.delete(open())
-	e.awaitCondition(project, "NetworkEnforced", "True NoOpenings")
+	e.awaitCondition(project, "NoOpenings", "True NoneFound")
 }
 
 func TestAJoinNamesThePoliciesInTheWay(t *testing.T) {
@@ -106,8 +106,14 @@ func TestAJoinNamesThePoliciesInTheWay(t *testing.T) {
 	owner.delete(planted[1])
 	require.NoError(t, owner.merge(planted[0], setting("annotations", opens, "a public API")))
 	refusedBy(t, owner.label(theirs, project), "widen")
+	e.setNetwork(project, "{isolation: None}")
+	refusedBy(t, owner.label(theirs, project), "widen")
+	e.delete(settings(project))
 	e.move(theirs, project)
-	require.Contains(t, e.warned(), "staying open, by the annotation "+opens+": NetworkPolicy "+theirs+"/a")
+	require.Subset(t, e.warned(), []string{
+		"staying open, by the annotation " + opens + ": NetworkPolicy " + theirs + "/a",
+		"NetworkPolicy a now only adds to glowpod-project-isolation; to narrow ingress, add a default-deny (all pods, no rules)",
+	})
 
 	// After a move, the project that a policy names is a foreign one.
 	owner.create(teamPolicy(t, namespaces[0], "own", "ingress: [{from: [{namespaceSelector: {matchLabels: {hub.glowpod.dev/project: "+project+"}}}]}]"))
@@ -134,6 +140,10 @@ func TestNarrowingNamesThePoliciesInTheWay(t *testing.T) {
 	require.ErrorContains(t, e.tryNetwork(project, allowsGuest), fmt.Sprintf("[widen] Project %q would not be as closed as its settings say: NetworkPolicy %s/open would open it.", project, namespaces[0]))
 	owner.delete(open)
 	e.setNetwork(project, allowsGuest)
+	// An opening that has nothing to do with the guest does not keep it in.
+	unrelated := annotated(teamPolicy(t, namespaces[0], "unrelated", "ingress: [{from: [{ipBlock: {cidr: 10.9.0.0/24}}]}]"), opens, "for now")
+	e.create(unrelated)
+	require.NoError(t, owner.merge(unrelated, setting("annotations", opens, "")))
 	require.ErrorContains(t, e.tryNetwork(project, "{}"), namespaces[1]+"/from-guest would open it")
 	refusedBy(t, e.Delete(e.ctx, settings(project)), "widen")
 	require.NoError(t, e.merge(fromGuest, setting("annotations", opens, "the guest still calls this")))

@@ -32,6 +32,7 @@ object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata
 {{ include "cel.inProject" "object" }} ||
 object.metadata.?name.orValue("").startsWith("kube-") ||
 object.metadata.?name.orValue("") in {{ include "guard.protectedNamespaces" . }} ||
+object.metadata.?name.orValue("") in {{ concat (list "default") (.Values.network.metricsStore.allowFromNamespaces | default list) (.Values.network.logStore.allowFromNamespaces | default list) | toJson }} ||
 {{- range .Values.selfService.groups }} {{ toJson . | replace " " "\\x20" }} in request.userInfo.?groups.orValue([]) || {{ end }}
 {{ include "cel.has" (list "object" "left") }} || {{ include "cel.has" (list "object" "moved-by") }} ||
 object.metadata.?labels[?"guard.glowpod.dev/filling"].hasValue()
@@ -161,8 +162,8 @@ oldObject.?spec.?network.hasValue()
 {{- end }}
 
 {{- define "cel.hasGuardPolicyName" -}}
-(request.operation == "CREATE" ? object : oldObject).metadata.name.matches(
-  "^glowpod-(project-isolation|restrict-(metrics|log)-store|block-cloud-metadata(-([1-9][0-9]?|1[01][0-9]|12[0-8]))?)$")
+((request.operation == "CREATE" ? object : oldObject).metadata.name.startsWith("glowpod-") &&
+ (request.operation == "CREATE" ? object : oldObject).metadata.name in {{ include "guard.policyNames" . }})
 {{- end }}
 
 {{/* Deleting a team's policy opens nothing that the guard's do not. */}}

@@ -13,11 +13,8 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
 {{- define "guard.protectedNamespaces" -}}
-{{- $names := concat (include "guard.platformNamespaces" . | fromJsonArray) (.Values.protectedNamespaces | default list) }}
-{{- range list .Values.network.metricsStore .Values.network.logStore }}
-{{- $names = concat $names (list .namespace) (.allowFromNamespaces | default list) }}
-{{- end }}
-{{- $names | uniq | toJson }}
+{{- $stores := list .Values.network.metricsStore.namespace .Values.network.logStore.namespace }}
+{{- concat (include "guard.platformNamespaces" . | fromJsonArray) $stores (.Values.protectedNamespaces | default list) | uniq | toJson }}
 {{- end }}
 
 {{/* "true" if the fill is installed: audit mode writes nothing. */}}
