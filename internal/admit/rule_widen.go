@@ -20,8 +20,6 @@ import (
 // maxExplained bounds the openings that one refusal spells out.
 const maxExplained = 20
 
-const onlyAdds = "only adds to " + network.IsolationPolicy + "; to narrow ingress, add a default-deny (all pods, no rules)"
-
 func (r *review) policy(ctx context.Context, old, object *networkingv1.NetworkPolicy) error {
 	if network.IsGuardName(r.Name) {
 		return r.managed(ctx, old, object)
@@ -72,6 +70,8 @@ func (r *review) widen(ctx context.Context, old, object *networkingv1.NetworkPol
 	exception := fmt.Sprintf("To keep it as it is, someone with `update` on the project must write it, with the annotation %s: <reason>.", network.OpensAnnotation)
 	if reasoned {
 		exception = fmt.Sprintf("It has the annotation %s, but %s.", network.OpensAnnotation, lacks)
+	} else if _, blank := object.Annotations[network.OpensAnnotation]; blank {
+		exception = fmt.Sprintf("Its annotation %s gives no reason.", network.OpensAnnotation)
 	}
 	if fixes := explain(boundary, boundary.NewOpenings(old, object)); fixes != "" {
 		r.refuse(Widen.says("NetworkPolicy %q opens what project %q keeps closed. %s%s %s", object.Name, r.Project, fixes, chartAdvice(object), exception))
@@ -109,6 +109,6 @@ func (r *review) fitsBesideOurs(object *networkingv1.NetworkPolicy) {
 		r.refuse(Widen.says("With NetworkPolicy %q, %s", object.Name, network.TooIntricate))
 	}
 	if boundary.Isolates() && network.GovernsIngress(&object.Spec) && !after.Ingress {
-		r.warn("this %s", onlyAdds)
+		r.warn("this only adds to %s; to narrow ingress, add a default-deny (all pods, no rules)", network.IsolationPolicy)
 	}
 }

@@ -32,13 +32,26 @@ func (r *review) joinsClosed(ctx context.Context, namespace string, boundary fun
 			return err
 		}
 	}
-	for ref, policy := range policies.Standard() {
-		if boundary().Isolates() && !policies.Closed().Ingress && !network.IsGuardName(ref.Name) && network.GovernsIngress(&policy.Spec) {
-			r.warn("NetworkPolicy %s now %s", ref.Name, onlyAdds)
-			break
-		}
+	if boundary().Isolates() {
+		r.warnOfWeakened(namespace)
 	}
 	return nil
+}
+
+// warnOfWeakened names the team's ingress policies that stood alone, and will now only add to the guard's.
+func (r *review) warnOfWeakened(namespaces ...string) {
+	var weakened []string
+	for _, namespace := range namespaces {
+		policies := r.Store.Policies(namespace)
+		for ref, policy := range policies.Standard() {
+			if !policies.Closed().Ingress && !network.IsGuardName(ref.Name) && network.GovernsIngress(&policy.Spec) {
+				weakened = append(weakened, namespace+"/"+ref.Name)
+			}
+		}
+	}
+	if len(weakened) > 0 {
+		r.warn("the project and the platform will be let in past NetworkPolicy %s; to keep them out, add a default-deny", project.List(weakened))
+	}
 }
 
 func (r *review) narrowsClosed(ctx context.Context, before, after network.Boundary) error {
@@ -51,6 +64,9 @@ func (r *review) narrowsClosed(ctx context.Context, before, after network.Bounda
 	namespaces := r.Store.State(r.Project).NamespaceNames()
 	if err := r.Store.RefreshPolicies(ctx, namespaces...); err != nil {
 		return err
+	}
+	if !before.Isolates() {
+		r.warnOfWeakened(namespaces...)
 	}
 	var widenings []project.Widening
 	for _, namespace := range namespaces {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/network"
@@ -64,11 +65,18 @@ func (r *review) firstSettings(ctx context.Context, object *v1alpha1.Project, op
 
 // warnOfIdleNames does not refuse them, as Flux dry-runs a whole commit before it applies any of it.
 func (r *review) warnOfIdleNames(ctx context.Context, before, after v1alpha1.Network) error {
-	if after.Isolation == v1alpha1.IsolationNone {
-		if len(after.AllowFromProjects)+len(after.AllowFromNamespaces)+len(after.AllowFromCIDRs) > 0 {
+	lists := len(after.AllowFromProjects)+len(after.AllowFromNamespaces)+len(after.AllowFromCIDRs) > 0
+	switch {
+	case after.Isolation == v1alpha1.IsolationNone:
+		if lists {
 			r.warn("isolation is None, so everyone is let in and the allow lists are ignored")
 		}
 		return nil
+	case !r.Store.Cluster.Network.Isolation.Enabled && (lists || after.Isolation != ""):
+		r.warn("the chart's network.isolation.enabled is false, so everyone is let in whatever spec.network says")
+		return nil
+	case slices.ContainsFunc(after.AllowFromCIDRs, func(cidr string) bool { return strings.HasSuffix(cidr, "/0") }):
+		r.warn("allowFromCIDRs has every address, which lets in every pod under most network plugins")
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(after.AllowFromProjects))) {
 		if name == r.Project || slices.Contains(before.AllowFromProjects, name) || r.Store.Exists(name) || !project.ValidName(name) {

@@ -57,7 +57,7 @@ func TestOpens(t *testing.T) {
 	owner, open := e.owner(project, namespaces), func() *networkingv1.NetworkPolicy { return teamPolicy(t, namespaces[0], "open", admitsAll) }
 
 	refusedBy(t, e.Create(e.ctx, open()), "widen")
-	refusedBy(t, e.Create(e.ctx, annotated(open(), opens, " ")), "widen")
+	require.ErrorContains(t, e.Create(e.ctx, annotated(open(), opens, " ")), "Its annotation "+opens+" gives no reason.")
 	require.ErrorContains(t, owner.Create(e.ctx, annotated(open(), opens, "mine")), fmt.Sprintf("It has the annotation %s, but %q lacks `update`", opens, owner.name))
 	generated := open()
 	generated.Name, generated.GenerateName = "", "open-"
@@ -112,7 +112,7 @@ func TestAJoinNamesThePoliciesInTheWay(t *testing.T) {
 	e.move(theirs, project)
 	require.Subset(t, e.warned(), []string{
 		"staying open, by the annotation " + opens + ": NetworkPolicy " + theirs + "/a",
-		"NetworkPolicy a now only adds to glowpod-project-isolation; to narrow ingress, add a default-deny (all pods, no rules)",
+		"the project and the platform will be let in past NetworkPolicy " + theirs + "/a; to keep them out, add a default-deny",
 	})
 
 	// After a move, the project that a policy names is a foreign one.
@@ -140,6 +140,7 @@ func TestNarrowingNamesThePoliciesInTheWay(t *testing.T) {
 	require.ErrorContains(t, e.tryNetwork(project, allowsGuest), fmt.Sprintf("[widen] Project %q would not be as closed as its settings say: NetworkPolicy %s/open would open it.", project, namespaces[0]))
 	owner.delete(open)
 	e.setNetwork(project, allowsGuest)
+	require.Contains(t, e.warned(), "the project and the platform will be let in past NetworkPolicy "+namespaces[1]+"/from-guest; to keep them out, add a default-deny")
 	// An opening that has nothing to do with the guest does not keep it in.
 	unrelated := annotated(teamPolicy(t, namespaces[0], "unrelated", "ingress: [{from: [{ipBlock: {cidr: 10.9.0.0/24}}]}]"), opens, "for now")
 	e.create(unrelated)

@@ -9,7 +9,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
 {{- define "guard.platformNamespaces" -}}
-{{ prepend (.Values.network.platformNamespaces | default list) .Release.Namespace | uniq | toJson }}
+{{ append (.Values.network.platformNamespaces | default list) .Release.Namespace | uniq | toJson }}
 {{- end }}
 
 {{- define "guard.protectedNamespaces" -}}
