@@ -5,8 +5,10 @@ import (
 	"errors"
 	"flag"
 	"os"
+	"time"
 
 	"github.com/go-logr/zapr"
+	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"k8s.io/klog/v2"
@@ -16,35 +18,72 @@ import (
 
 	"glowpod.dev/guard/internal/config"
 	"glowpod.dev/guard/internal/server"
+	"glowpod.dev/guard/internal/version"
 )
 
-func main() {
-	var options server.Options
-	configPath := flag.String("config", "", "the settings `file` that the chart renders (required)")
-	mode := flag.String("mode", "", "enforce, or audit to only warn and log (default: as in --config)")
-	flag.StringVar(&options.CertDir, "cert-dir", "", "the `folder` with the serving certificate, tls.crt and tls.key (required)")
-	flag.StringVar(&options.Host, "host", "127.0.0.1", "the `address` to listen on")
-	flag.IntVar(&options.Port, "port", 9443, "the HTTPS `port` of the webhooks and the aggregated API")
-	flag.IntVar(&options.HealthPort, "health-port", 8081, "the HTTP `port` of /healthz and /readyz")
-	flag.Parse()
+const description = `Glowpod Guard makes a project, a labelled group of namespaces, something that the
+cluster enforces. This program serves its admission webhooks and runs its syncer.
 
-	// Built by hand because zap's production preset samples, which would drop audit lines.
+The Helm chart installs it, and renders the file that --config names. It logs JSON
+lines to standard output. To work with projects, use "kubectl glowpod".`
+
+func main() {
+	root := newRoot()
+	if root.Execute() != nil {
+		os.Exit(1)
+	}
+}
+
+func newRoot() *cobra.Command {
+	var options server.Options
+	var configPath, mode string
+	root := &cobra.Command{
+		Use:               "glowpod-guard --config FILE --cert-dir FOLDER",
+		Long:              description,
+		Version:           version.String(),
+		Args:              cobra.NoArgs,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		RunE: func(*cobra.Command, []string) error {
+			if configPath == "" || options.CertDir == "" {
+				return errors.New("--config and --cert-dir are required; see --help")
+			}
+			logger := newLogger()
+			if err := serve(configPath, config.Mode(mode), options, logger); err != nil {
+				logger.Fatal("stopped", zap.Error(err))
+			}
+			return nil
+		},
+	}
+	flags := root.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&configPath, "config", "", "the settings `file` that the chart renders (required)")
+	flags.StringVar(&options.CertDir, "cert-dir", "", "the `folder` with tls.crt and tls.key, read again when they change (required)")
+	flags.StringVar(&mode, "mode", "", "the `mode`: enforce, or audit to only warn and log (default: as in --config)")
+	api := flag.Lookup(kubeconfig.KubeconfigFlagName)
+	api.Usage = "the kubeconfig `file` (default: $KUBECONFIG, or in a pod its service account)"
+	flags.AddGoFlag(api)
+	flags.StringVar(&options.Host, "host", "127.0.0.1", "the `address` to listen on")
+	flags.IntVar(&options.Port, "port", 9443, "the HTTPS `port` of the webhooks and the aggregated API")
+	flags.IntVar(&options.HealthPort, "health-port", 8081, "the HTTP `port` of /healthz and /readyz")
+	flags.IntVar(&options.MetricsPort, "metrics-port", 0, "the HTTP `port` of /metrics (default: none)")
+	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "how long to keep serving after SIGTERM, while the Service drops this replica")
+	flags.DurationVar(&options.StallLimit, "stall-limit", 5*time.Minute, "fail /healthz once one pass of the syncer has run this long")
+	return root
+}
+
+// newLogger builds it by hand because zap's production preset samples, which would drop audit lines.
+func newLogger() *zap.Logger {
 	encoding := zap.NewProductionEncoderConfig()
 	encoding.EncodeTime = zapcore.RFC3339NanoTimeEncoder
 	logger := zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(os.Stdout), zap.InfoLevel))
 	log.SetLogger(zapr.NewLogger(logger))
 	klog.SetLogger(zapr.NewLogger(logger))
 	zap.RedirectStdLog(logger) // net/http reports failed handshakes there
-
-	if err := run(*configPath, config.Mode(*mode), options, logger); err != nil {
-		logger.Fatal("stopped", zap.Error(err))
-	}
+	return logger
 }
 
-func run(configPath string, mode config.Mode, options server.Options, logger *zap.Logger) error {
-	if configPath == "" || options.CertDir == "" {
-		return errors.New("--config and --cert-dir are required; see --help")
-	}
+func serve(configPath string, mode config.Mode, options server.Options, logger *zap.Logger) error {
 	settings, err := config.Load(configPath, mode)
 	if err != nil {
 		return err
@@ -53,5 +92,6 @@ func run(configPath string, mode config.Mode, options server.Options, logger *za
 	if err != nil {
 		return err
 	}
+	logger.Info("starting", zap.String("version", version.String()), zap.String("mode", string(settings.Mode)))
 	return server.Run(signals.SetupSignalHandler(), api, settings, options, logger)
 }

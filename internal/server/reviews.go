@@ -10,6 +10,8 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"glowpod.dev/guard/internal/metrics"
 )
 
 // maxReview is above anything that an API server can send: two objects of 3 MiB, in which JSON may
@@ -19,8 +21,8 @@ const maxReview = 40 << 20
 
 var allowAll = admission.HandlerFunc(func(context.Context, admission.Request) admission.Response { return admission.Allowed("") })
 
-func reviews(handler admission.Handler) http.Handler {
-	hook := &admission.Webhook{Handler: handler}
+func reviews(stage string, handler admission.Handler) http.Handler {
+	hook := &admission.Webhook{Handler: metrics.Measured(stage, handler)}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		var response admission.Response

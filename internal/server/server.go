@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -23,10 +24,10 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -37,6 +38,7 @@ import (
 	"glowpod.dev/guard/internal/aggregated"
 	"glowpod.dev/guard/internal/audit"
 	"glowpod.dev/guard/internal/config"
+	"glowpod.dev/guard/internal/metrics"
 	"glowpod.dev/guard/internal/project"
 	"glowpod.dev/guard/internal/store"
 	"glowpod.dev/guard/internal/sync"
@@ -47,12 +49,25 @@ type Options struct {
 	Host       string
 	Port       int
 	HealthPort int
-	CertDir    string
+	// MetricsPort is 0 for no metrics.
+	MetricsPort int
+	CertDir     string
+	// ShutdownDelay is how long the guard keeps serving once it has been told to stop.
+	ShutdownDelay time.Duration
+	// StallLimit is how long one pass of the syncer may run before the guard counts as dead.
+	StallLimit time.Duration
 }
 
-// Run serves until ctx ends.
+func (o Options) address(port int) string { return net.JoinHostPort(o.Host, strconv.Itoa(port)) }
+
+// Run serves until ctx ends, and the calls under way have been answered.
 func Run(ctx context.Context, api *rest.Config, settings *config.Config, options Options, logger *zap.Logger) error {
-	mgr, err := newManager(api, settings, options)
+	metrics.Start(string(settings.Mode))
+	hooks, certificate, err := newWebhookServer(options)
+	if err != nil {
+		return err
+	}
+	mgr, err := newManager(api, settings, options, hooks)
 	if err != nil {
 		return err
 	}
@@ -97,13 +112,14 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	if auditOnly {
 		barrierHandler, fillHandler = allowAll, allowAll
 	}
-	hooks := mgr.GetWebhookServer()
-	hooks.Register("/mutate", reviews(admit.Handler{Judge: judge, Phase: admit.Mutating, Audit: log}))
-	hooks.Register("/validate", reviews(admit.Handler{Judge: judge, Phase: admit.Validating, Audit: log}))
-	hooks.Register("/barrier", reviews(barrierHandler))
-	errs := []error{addStore(mgr, projects)}
+	ctx = hooks.outlast(ctx, options.ShutdownDelay)
+	mgr.GetWebhookServer() // the manager starts it only if it has been asked for
+	hooks.Register("/mutate", reviews("mutate", admit.Handler{Judge: judge, Phase: admit.Mutating, Audit: log}))
+	hooks.Register("/validate", reviews("validate", admit.Handler{Judge: judge, Phase: admit.Validating, Audit: log}))
+	hooks.Register("/barrier", reviews("barrier", barrierHandler))
+	errs := []error{addStore(mgr, projects), mgr.Add(everyReplica(certificate.Start)), addProbes(mgr, hooks, projects, options.StallLimit)}
 	if settings.Fill.Enabled {
-		errs = append(errs, addAggregatedAPI(ctx, mgr, reviews(fillHandler)))
+		errs = append(errs, addAggregatedAPI(ctx, mgr, reviews("fill", fillHandler)))
 	}
 	if auditOnly {
 		errs = append(errs, sync.AddAuditor(mgr, projects, log))
@@ -116,7 +132,22 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	return mgr.Start(ctx)
 }
 
-func newManager(api *rest.Config, settings *config.Config, options Options) (manager.Manager, error) {
+func newWebhookServer(options Options) (*draining, *certwatcher.CertWatcher, error) {
+	certificate, err := certwatcher.New(filepath.Join(options.CertDir, corev1.TLSCertKey), filepath.Join(options.CertDir, corev1.TLSPrivateKeyKey))
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading --cert-dir: %w", err)
+	}
+	certificate.RegisterCallback(metrics.Serving)
+	return &draining{Server: webhook.NewServer(webhook.Options{
+		Host: options.Host, Port: options.Port,
+		TLSOpts: []func(*tls.Config){func(c *tls.Config) {
+			c.GetCertificate = certificate.GetCertificate
+			c.ClientAuth = tls.RequestClientCert // the aggregated API checks it; the plain webhooks need none
+		}},
+	})}, certificate, nil
+}
+
+func newManager(api *rest.Config, settings *config.Config, options Options, hooks webhook.Server) (manager.Manager, error) {
 	notices, err := labels.Parse(project.Label)
 	if err != nil {
 		return nil, err
@@ -125,7 +156,11 @@ func newManager(api *rest.Config, settings *config.Config, options Options) (man
 	if err := errors.Join(builtin.AddToScheme(scheme), v1alpha1.AddToScheme(scheme), cilium.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	mgr, err := manager.New(api, manager.Options{
+	metricsAddress := "0"
+	if options.MetricsPort != 0 {
+		metricsAddress = options.address(options.MetricsPort)
+	}
+	return manager.New(api, manager.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
 			ReaderFailOnMissingInformer:  true,
@@ -139,18 +174,21 @@ func newManager(api *rest.Config, settings *config.Config, options Options) (man
 		LeaderElectionID:              project.ManagedByGuard,
 		LeaderElectionNamespace:       settings.Namespace,
 		LeaderElectionReleaseOnCancel: true,
-		Metrics:                       metrics.Options{BindAddress: "0"},
-		HealthProbeBindAddress:        net.JoinHostPort(options.Host, strconv.Itoa(options.HealthPort)),
-		WebhookServer: webhook.NewServer(webhook.Options{
-			Host: options.Host, Port: options.Port, CertDir: options.CertDir,
-			// The aggregated API checks the certificate; the plain webhooks need none.
-			TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.ClientAuth = tls.RequestClientCert }},
-		}),
+		Metrics:                       metricsserver.Options{BindAddress: metricsAddress},
+		HealthProbeBindAddress:        options.address(options.HealthPort),
+		WebhookServer:                 hooks,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
+}
+
+func addProbes(mgr manager.Manager, hooks *draining, projects *store.Store, stallLimit time.Duration) error {
+	return errors.Join(
+		mgr.AddReadyzCheck("serving", hooks.ready),
+		mgr.AddHealthzCheck("syncer", func(*http.Request) error { return metrics.Syncer.Stalled(stallLimit) }),
+		mgr.AddHealthzCheck("store", func(*http.Request) error {
+			projects.Exists("") // a store that is locked for good makes the probe time out
+			return nil
+		}),
+	)
 }
 
 func addAggregatedAPI(ctx context.Context, mgr manager.Manager, fill http.Handler) error {
@@ -178,7 +216,11 @@ func addStore(mgr manager.Manager, projects *store.Store) error {
 	return mgr.AddReadyzCheck("caches", func(r *http.Request) error {
 		ctx, cancel := context.WithTimeout(r.Context(), 500*time.Millisecond)
 		defer cancel()
-		return projects.WaitUntilFull(ctx)
+		if err := projects.WaitUntilFull(ctx); err != nil {
+			return err
+		}
+		metrics.Ready()
+		return nil
 	})
 }
 

@@ -1,0 +1,58 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+)
+
+// callTimeout is the chart's timeout for a webhook call, after which nobody waits for the answer.
+const callTimeout = 10 * time.Second
+
+// draining is a webhook server that can stop without failing a call. controller-runtime's own
+// cancels the calls in flight, and closes its port while the Service still sends callers there.
+type draining struct {
+	webhook.Server
+	stopping atomic.Bool
+	// calls is held for reading by each call in flight.
+	calls sync.RWMutex
+}
+
+func (d *draining) Register(path string, handler http.Handler) {
+	d.Server.Register(path, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		d.calls.RLock()
+		defer d.calls.RUnlock()
+		// The API server keeps its connections, and would stay with this replica to the end.
+		if d.stopping.Load() {
+			w.Header().Set("Connection", "close")
+		}
+		handler.ServeHTTP(w, r)
+	}))
+}
+
+func (d *draining) ready(*http.Request) error {
+	if d.stopping.Load() {
+		return errors.New("the guard is stopping")
+	}
+	return nil
+}
+
+// outlast returns a context that ends the delay after ctx does, once no call is in flight.
+func (d *draining) outlast(ctx context.Context, delay time.Duration) context.Context {
+	drained, stop := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() {
+		d.stopping.Store(true)
+		time.AfterFunc(delay+callTimeout, stop)
+		time.AfterFunc(delay, func() {
+			d.calls.Lock()
+			defer d.calls.Unlock()
+			stop()
+		})
+	})
+	return drained
+}
