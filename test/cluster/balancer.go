@@ -3,16 +3,31 @@ package cluster
 import (
 	"io"
 	"net"
+	"net/netip"
 )
 
 // balance stands in for a Service: it passes each connection to the next port that accepts it.
 func (c *Cluster) balance(ports ...int) (int, error) {
-	loopback := net.IPv4(127, 0, 0, 1)
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: loopback})
+	loopback := netip.MustParseAddr("127.0.0.1")
+	listener, err := forward(netip.AddrPortFrom(loopback, 0), func(turn int) (replicas []netip.AddrPort) {
+		for i := range ports {
+			replicas = append(replicas, netip.AddrPortFrom(loopback, uint16(ports[(turn+i)%len(ports)])))
+		}
+		return replicas
+	})
 	if err != nil {
 		return 0, err
 	}
 	c.cleanups = append(c.cleanups, listener.Close)
+	return listener.Addr().(*net.TCPAddr).Port, nil
+}
+
+// forward passes each connection to the first of its turn's targets that accepts it.
+func forward(address netip.AddrPort, targets func(turn int) []netip.AddrPort) (*net.TCPListener, error) {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
+	if err != nil {
+		return nil, err
+	}
 	go func() {
 		for turn := 0; ; turn++ {
 			caller, err := listener.AcceptTCP()
@@ -21,8 +36,8 @@ func (c *Cluster) balance(ports ...int) (int, error) {
 			}
 			go func() {
 				defer caller.Close()
-				for i := range ports {
-					if replica, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: loopback, Port: ports[(turn+i)%len(ports)]}); err == nil {
+				for _, target := range targets(turn) {
+					if replica, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(target)); err == nil {
 						go pipe(replica, caller)
 						pipe(caller, replica)
 						return
@@ -31,7 +46,7 @@ func (c *Cluster) balance(ports ...int) (int, error) {
 			}()
 		}
 	}()
-	return listener.Addr().(*net.TCPAddr).Port, nil
+	return listener, nil
 }
 
 func pipe(to, from *net.TCPConn) {

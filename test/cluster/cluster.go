@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -26,6 +27,10 @@ type Options struct {
 	Dir string
 	// AuditPolicy, if set, makes the API server write an audit log.
 	AuditPolicy string
+	// Controllers are run beside the usual ones of kube-controller-manager.
+	Controllers []string
+	// ServiceRange is where Services get their addresses. Clusters that each have a Node need their own.
+	ServiceRange string
 }
 
 // Cluster is a running control plane.
@@ -42,6 +47,7 @@ type Cluster struct {
 	scratch  string
 	dir      string
 	plane    *envtest.Environment
+	node     *Node
 	cleanups []func() error
 }
 
@@ -58,8 +64,8 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if c.dir == "" {
 		c.dir = c.scratch
 	}
-	if err = c.startAPIServer(options.AuditPolicy); err == nil {
-		err = c.startControllers(ctx)
+	if err = c.startAPIServer(options); err == nil {
+		err = c.startControllers(ctx, options.Controllers)
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Stop())
@@ -80,7 +86,7 @@ func (c *Cluster) Stop() error {
 // Path names a file in the cluster's own temporary folder, such as "audit.log".
 func (c *Cluster) Path(name string) string { return filepath.Join(c.scratch, name) }
 
-func (c *Cluster) startAPIServer(auditPolicy string) error {
+func (c *Cluster) startAPIServer(options Options) error {
 	if err := writeCertificate(c.Path("proxy"), "front-proxy-client"); err != nil {
 		return err
 	}
@@ -108,8 +114,11 @@ func (c *Cluster) startAPIServer(auditPolicy string) error {
 		Set("requestheader-username-headers", "X-Remote-User").
 		Set("requestheader-group-headers", "X-Remote-Group").
 		Set("requestheader-extra-headers-prefix", "X-Remote-Extra-")
-	if auditPolicy != "" {
-		if err := os.WriteFile(c.Path("audit-policy.yaml"), []byte(auditPolicy), 0o600); err != nil {
+	if options.ServiceRange != "" {
+		flags.Set("service-cluster-ip-range", options.ServiceRange)
+	}
+	if options.AuditPolicy != "" {
+		if err := os.WriteFile(c.Path("audit-policy.yaml"), []byte(options.AuditPolicy), 0o600); err != nil {
 			return err
 		}
 		flags.Set("audit-policy-file", c.Path("audit-policy.yaml")).Set("audit-log-path", c.Path("audit.log")).Set("audit-log-maxsize", "0")
@@ -142,7 +151,7 @@ func (c *Cluster) RestartAPIServer() error {
 
 // startControllers is needed for `admin`, `edit` and `view` to have rules, and for namespaces to
 // finish deleting. Each controller gets its own account, as one that ran as admin would hide refusals.
-func (c *Cluster) startControllers(ctx context.Context) error {
+func (c *Cluster) startControllers(ctx context.Context, more []string) error {
 	account, err := c.plane.AddUser(envtest.User{Name: "system:kube-controller-manager"}, nil)
 	if err != nil {
 		return err
@@ -156,7 +165,7 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 	}
 	controllers, err := startProcess(c.Path("kube-controller-manager.log"), filepath.Join(c.Tools.ControlPlane, "kube-controller-manager"),
 		"--kubeconfig="+c.Path("controllers.kubeconfig"), "--use-service-account-credentials",
-		"--controllers=clusterrole-aggregation,namespace,garbagecollector,serviceaccount,resourcequota,deployment,replicaset,job",
+		"--controllers="+strings.Join(append(more, "clusterrole-aggregation,namespace,garbagecollector,serviceaccount,resourcequota,deployment,replicaset,job"), ","),
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
 	if err != nil {
 		return err

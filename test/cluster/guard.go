@@ -18,8 +18,10 @@ const restartDelay = 5 * time.Second
 
 // Guard is one replica. Its methods are not for concurrent use.
 type Guard struct {
-	Port, HealthPort int
-	Log              string
+	Port, HealthPort, MetricsPort int
+	Log                           string
+	// Flags are added at the next Start.
+	Flags []string
 
 	cluster *Cluster
 	pidFile string
@@ -32,7 +34,7 @@ func (c *Cluster) newGuard(log string) (*Guard, error) {
 	if err := os.WriteFile(log, nil, 0o600); err != nil {
 		return nil, err
 	}
-	return g, freePorts(&g.Port, &g.HealthPort)
+	return g, freePorts(&g.Port, &g.HealthPort, &g.MetricsPort)
 }
 
 // AddReplica starts a guard that the API server never calls, but that can become the leader.
@@ -56,9 +58,10 @@ func (c *Cluster) AwaitLeader(ctx context.Context) error {
 // Start runs the guard, and waits until it is ready.
 func (g *Guard) Start(ctx context.Context) error {
 	c := g.cluster
-	started, err := startProcess(g.Log, filepath.Join(c.Tools.Bin, Name),
-		"--kubeconfig="+c.Path("guard.kubeconfig"), "--config="+c.Path("config.yaml"), "--cert-dir="+c.Path("serving"),
-		"--port="+strconv.Itoa(g.Port), "--health-port="+strconv.Itoa(g.HealthPort))
+	started, err := startProcess(g.Log, filepath.Join(c.Tools.Bin, Name), append([]string{
+		"--kubeconfig=" + c.Path("guard.kubeconfig"), "--config=" + c.Path("config.yaml"), "--cert-dir=" + c.Path("serving"),
+		"--port=" + strconv.Itoa(g.Port), "--health-port=" + strconv.Itoa(g.HealthPort), "--metrics-port=" + strconv.Itoa(g.MetricsPort),
+	}, g.Flags...)...)
 	if err != nil {
 		return err
 	}
@@ -71,7 +74,11 @@ func (g *Guard) Start(ctx context.Context) error {
 }
 
 func (g *Guard) ready(ctx context.Context) bool {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/readyz", g.HealthPort), nil)
+	return probe(ctx, fmt.Sprintf("http://127.0.0.1:%d/readyz", g.HealthPort))
+}
+
+func probe(ctx context.Context, url string) bool {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return false
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -75,7 +76,8 @@ func (c *Cluster) install(ctx context.Context, set string, port int, guard *Guar
 	if _, err := c.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd/projects.guard.glowpod.dev"); err != nil {
 		return err
 	}
-	if err := errors.Join(c.pointServiceAtLoopback(ctx), c.writeConfig(ctx), c.writeKubeconfig(ctx)); err != nil {
+	// No node could run the Deployment's pods: a process stands in for them.
+	if err := errors.Join(c.client.Delete(ctx, &appsv1.Deployment{ObjectMeta: installed}), c.pointServiceAtLoopback(ctx), c.writeConfig(ctx), c.writeKubeconfig(ctx)); err != nil {
 		return err
 	}
 	c.Guard = guard
@@ -103,14 +105,20 @@ func (c *Cluster) writeConfig(ctx context.Context) error {
 	return os.WriteFile(c.Path("config.yaml"), []byte(config.Data["config.yaml"]), 0o600)
 }
 
+func (c *Cluster) token(ctx context.Context, account metav1.ObjectMeta) (string, error) {
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(365 * 24 * 60 * 60))}}
+	err := c.client.SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: account}, request)
+	return request.Status.Token, err
+}
+
 func (c *Cluster) writeKubeconfig(ctx context.Context) error {
-	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(365 * 24 * 60 * 60))}}
-	if err := c.client.SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: installed}, token); err != nil {
+	token, err := c.token(ctx, installed)
+	if err != nil {
 		return err
 	}
 	return clientcmd.WriteToFile(api.Config{
 		Clusters:       map[string]*api.Cluster{Name: {Server: c.Admin.Host, CertificateAuthorityData: c.Admin.CAData}},
-		AuthInfos:      map[string]*api.AuthInfo{Name: {Token: token.Status.Token}},
+		AuthInfos:      map[string]*api.AuthInfo{Name: {Token: token}},
 		Contexts:       map[string]*api.Context{Name: {Cluster: Name, AuthInfo: Name}},
 		CurrentContext: Name,
 	}, c.Path("guard.kubeconfig"))
@@ -122,8 +130,14 @@ func (c *Cluster) AwaitAdmission(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	await := func(ctx context.Context, what string, done func(context.Context) bool) error {
+		if c.Guard == nil { // it runs in pods
+			return c.node.await(ctx, what, done)
+		}
+		return c.Guard.process.await(ctx, what, done)
+	}
 	for service := range strings.FieldsSeq(services) {
-		err := c.Guard.process.await(ctx, "the aggregated API", func(ctx context.Context) bool {
+		err := await(ctx, "the aggregated API", func(ctx context.Context) bool {
 			// A change makes the API server look again at once, and not after its back-off.
 			_, err := c.Kubectl(ctx, "", "annotate", "--overwrite", service, "probed="+time.Now().Format(time.RFC3339Nano))
 			if err == nil {
@@ -138,7 +152,7 @@ func (c *Cluster) AwaitAdmission(ctx context.Context) error {
 	if err := c.AwaitLeader(ctx); err != nil {
 		return fmt.Errorf("waiting for a leader: %w", err)
 	}
-	return c.Guard.process.await(ctx, "the webhooks", func(ctx context.Context) bool {
+	return await(ctx, "the webhooks", func(ctx context.Context) bool {
 		// Only the mutating webhook strips a stamp, and only the validating one knows a generated name.
 		stamped := &rbacv1.ClusterRoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: "probe", Annotations: map[string]string{"guard.glowpod.dev/granted-by": "probe"}},

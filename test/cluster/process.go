@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -21,15 +22,20 @@ type process struct {
 }
 
 func startProcess(log, program string, args ...string) (*process, error) {
+	return startCommand(log, exec.Command(program, args...))
+}
+
+func startCommand(log string, command *exec.Cmd) (*process, error) {
 	file, err := os.OpenFile(log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	p := &process{Cmd: exec.Command(program, args...), log: log, exited: make(chan struct{})}
+	p := &process{Cmd: command, log: log, exited: make(chan struct{})}
 	p.Stdout, p.Stderr = file, file
 	// In a group of its own, Ctrl-C does not reach it, and the cluster stops in order.
-	p.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	p.SysProcAttr = cmp.Or(p.SysProcAttr, &syscall.SysProcAttr{})
+	p.SysProcAttr.Setpgid = true
 	if err := p.Start(); err != nil {
 		return nil, err
 	}
@@ -40,14 +46,16 @@ func startProcess(log, program string, args ...string) (*process, error) {
 	return p, nil
 }
 
-func (p *process) stop() error {
+func (p *process) stop() error { return p.stopWithin(stopTimeout) }
+
+func (p *process) stopWithin(grace time.Duration) error {
 	_ = p.Process.Signal(syscall.SIGTERM) // it may have exited
 	select {
 	case <-p.exited:
 		return nil
-	case <-time.After(stopTimeout):
+	case <-time.After(grace):
 		p.kill()
-		return fmt.Errorf("%s did not stop in %s, and was killed", filepath.Base(p.Path), stopTimeout)
+		return fmt.Errorf("%s did not stop in %s, and was killed", filepath.Base(p.Path), grace)
 	}
 }
 

@@ -97,8 +97,9 @@ func keep(ctx context.Context, dir, set string) error {
 		if err := os.Rename(kubeconfig+".new", kubeconfig); err != nil {
 			return err
 		}
-		fmt.Printf("Ready; Ctrl-C stops it. The audit lines are in %s. In another shell:\n\n  export KUBECONFIG=%q PATH=%q\n\n",
-			c.Guard.Log, kubeconfig, c.Tools.ControlPlane+":"+c.Tools.Bin+":$PATH")
+		fmt.Printf("Ready; Ctrl-C stops it. The audit lines are in %s, and the metrics at http://127.0.0.1:%d/metrics.\n"+
+			"In another shell:\n\n  export KUBECONFIG=%q PATH=%q\n\n",
+			c.Guard.Log, c.Guard.MetricsPort, kubeconfig, c.Tools.ControlPlane+":"+c.Tools.Bin+":$PATH")
 		c.Guard.Supervise(ctx, report)
 		return os.Remove(kubeconfig)
 	})

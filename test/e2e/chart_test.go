@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -34,12 +32,4 @@ func TestTheGuardNamesEveryRightThatItLacks(t *testing.T) {
 		`[{"op":"replace","path":"/rules/0/verbs","value":["get","list","create"]},{"op":"remove","path":"/rules/2/resourceNames/0"}]`)
 	eventually(t, false, func() bool { return e.as(guardUser).can("patch", "", "namespaces", "", "") })
 	require.ErrorContains(t, e.cluster.Guard.Start(e.ctx), "the guard may not: watch namespaces, patch namespaces, bind clusterroles admin. Run it as")
-}
-
-func TestTheChartNeedsItsCA(t *testing.T) {
-	t.Parallel()
-	tools := shared(t).cluster.Tools
-	out, err := exec.CommandContext(t.Context(), tools.Helm, "template", filepath.Join(tools.Root, "charts", "glowpod-guard")).CombinedOutput()
-	require.Error(t, err)
-	require.Contains(t, string(out), "tls.caBundle is required")
 }

@@ -4,8 +4,15 @@ app.kubernetes.io/instance: {{ .Release.Name }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{- define "guard.caBundle" -}}
-{{ required "tls.caBundle is required: pass --set-file tls.caBundle=<the CA of the guard's serving certificate>" .Values.tls.caBundle | b64enc }}
+{{- define "guard.selector" -}}
+app.kubernetes.io/name: glowpod-guard
+{{- end }}
+
+{{/* The annotation that has cert-manager fill in an object's caBundle, unless the user gave one. */}}
+{{- define "guard.injectCA" -}}
+{{- if not .Values.tls.caBundle -}}
+cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/glowpod-guard
+{{- end }}
 {{- end }}
 
 {{- define "guard.platformNamespaces" -}}

@@ -25,7 +25,9 @@ One webhook. Takes the chart's context as "chart", and:
     service: {namespace: default, name: kubernetes, path: /apis/access.guard.glowpod.dev/v1alpha1/fills}
     {{- else }}
     service: {namespace: {{ .chart.Release.Namespace | quote }}, name: glowpod-guard, port: {{ .chart.Values.service.port }}, path: /{{ .stage }}}
-    caBundle: {{ include "guard.caBundle" .chart }}
+    {{- with .chart.Values.tls.caBundle }}
+    caBundle: {{ b64enc . }}
+    {{- end }}
     {{- end }}
   rules:
     - {{ merge (get $rules .on) (dict "apiVersions" (list "v1") "operations" (splitList " " .operations)) | toJson }}
@@ -36,4 +38,30 @@ One webhook. Takes the chart's context as "chart", and:
         request.userInfo.username != "system:serviceaccount:{{ $.chart.Release.Namespace }}:glowpod-guard" &&
         ({{ regexReplaceAll "\\s+" (include (print "when." .) $.chart) " " | trim }})
   {{- end }}
+{{- end }}
+
+{{- define "guard.webhookMetadata" -}}
+name: glowpod-guard
+labels: {{- include "guard.labels" . | nindent 2 }}
+annotations:
+  # Or AKS exempts every namespace labelled control-plane=true, which a project's owner may be able to set.
+  admissions.enforcer/disabled: "true"
+  {{- with include "guard.injectCA" . }}{{ nindent 2 . }}{{ end }}
+{{- end }}
+
+{{/*
+The barrier's namespace selector. One that AKS has added to is kept as it stands, since a selector
+has one owner, and applying another would be a conflict that fails the upgrade.
+*/}}
+{{- define "guard.barrierSelector" -}}
+{{- $filling := dict "key" "guard.glowpod.dev/filling" "operator" "Exists" }}
+{{- $inProject := dict "key" "hub.glowpod.dev/project" "operator" "Exists" }}
+{{- $selector := dict "matchExpressions" (list $filling $inProject) }}
+{{- range (lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" "glowpod-guard").webhooks }}
+{{- $live := .namespaceSelector.matchExpressions | default list }}
+{{- if and (eq .name "pods.barrier.guard.glowpod.dev") (has $filling $live) (has $inProject $live) }}
+{{- $selector = .namespaceSelector }}
+{{- end }}
+{{- end }}
+{{- toYaml $selector }}
 {{- end }}

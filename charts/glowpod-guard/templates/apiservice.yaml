@@ -4,6 +4,9 @@ kind: APIService
 metadata:
   name: v1alpha1.access.guard.glowpod.dev
   labels: {{- include "guard.labels" . | nindent 4 }}
+  {{- with include "guard.injectCA" . }}
+  annotations: {{- nindent 4 . }}
+  {{- end }}
 spec:
   group: access.guard.glowpod.dev
   version: v1alpha1
@@ -13,5 +16,7 @@ spec:
     namespace: {{ .Release.Namespace | quote }}
     name: glowpod-guard
     port: {{ .Values.service.port }}
-  caBundle: {{ include "guard.caBundle" . }}
+  {{- with .Values.tls.caBundle }}
+  caBundle: {{ b64enc . }}
+  {{- end }}
 {{- end }}

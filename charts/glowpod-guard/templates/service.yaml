@@ -5,9 +5,11 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "guard.labels" . | nindent 4 }}
 spec:
-  selector:
-    app.kubernetes.io/name: glowpod-guard
+  selector: {{- include "guard.selector" . | nindent 4 }}
   ports:
     - name: https
       port: {{ .Values.service.port }}
-      targetPort: 9443
+      targetPort: https
+    - name: metrics
+      port: 8080
+      targetPort: metrics

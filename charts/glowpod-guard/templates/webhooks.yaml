@@ -4,9 +4,7 @@
 # What could add access or open a network fails closed. Revoking fails open.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
-metadata:
-  name: glowpod-guard
-  labels: {{- include "guard.labels" . | nindent 4 }}
+metadata: {{- include "guard.webhookMetadata" . | nindent 2 }}
 webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE" "when" "namespace") $closed) }}
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE" "when" "mayAddAccess") $closed) }}
@@ -21,9 +19,7 @@ webhooks:
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
-metadata:
-  name: glowpod-guard
-  labels: {{- include "guard.labels" . | nindent 4 }}
+metadata: {{- include "guard.webhookMetadata" . | nindent 2 }}
 webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE DELETE" "when" "namespace") $closed) }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE" "when" "mayAddAccess") $closed) }}
@@ -42,10 +38,7 @@ webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
 {{- if not $audits }}
 {{ include "guard.webhook" (merge (dict "stage" "barrier" "name" "pods" "on" "pods" "operations" "CREATE") $closed) }}
-  namespaceSelector:
-    matchExpressions:
-      - {key: guard.glowpod.dev/filling, operator: Exists}
-      - {key: hub.glowpod.dev/project, operator: Exists}
+  namespaceSelector: {{- include "guard.barrierSelector" . | nindent 4 }}
 {{- end }}
 {{- if include "guard.fills" . }}
 {{ include "guard.webhook" (merge (dict "stage" "fill" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE DELETE" "when" "projectChanges") $open) }}

@@ -1,0 +1,12 @@
+# `make generate` renders this file from charts/glowpod-guard.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - apiservice.yaml
+  - config.yaml
+  - deployment.yaml
+  - namespace.yaml
+  - rbac.yaml
+  - service.yaml
+  - webhooks.yaml
+  - ../certs

@@ -1,0 +1,238 @@
+# `make generate` renders this file from charts/glowpod-guard.
+---
+# What could add access or open a network fails closed. Revoking fails open.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: glowpod-guard
+  labels:
+    app.kubernetes.io/name: glowpod-guard
+    app.kubernetes.io/instance: glowpod-guard
+    app.kubernetes.io/managed-by: kustomize
+  annotations:
+    # Or AKS exempts every namespace labelled control-plane=true, which a project's owner may be able to set.
+    admissions.enforcer/disabled: "true"
+    cert-manager.io/inject-ca-from: glowpod-system/glowpod-guard
+webhooks:
+- name: namespaces.mutate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /mutate}
+  rules:
+    - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["namespaces","namespaces/status","namespaces/finalize"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (request.operation == "CREATE" ? ( object.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" || object.metadata.?name.orValue("").startsWith("kube-") || object.metadata.?name.orValue("") in ["glowpod-system","kube-system","monitoring","cnpg-system","keda","ingress-nginx","traefik","istio-system","gmp-system","logging"] || object.metadata.?annotations[?"guard.glowpod.dev/left"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/moved-by"].hasValue() || object.metadata.?labels[?"guard.glowpod.dev/filling"].hasValue() ) : request.operation == "DELETE" ? ( oldObject.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" && !has(oldObject.metadata.deletionTimestamp) ) : ( ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/left","guard.glowpod.dev/moved-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || (object.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" || oldObject.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "") && (["hub.glowpod.dev/project","guard.glowpod.dev/filling","pod-security.kubernetes.io/enforce","pod-security.kubernetes.io/enforce-version"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || [].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ))
+- name: bindings.mutate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /mutate}
+  rules:
+    - {"apiGroups":["rbac.authorization.k8s.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["rolebindings","clusterrolebindings"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (request.operation == "CREATE" ? ( object.metadata.?name.orValue("").startsWith("glowpod-") || object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() ) : ( ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/granted-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || !(request.kind.kind == "RoleBinding" && oldObject.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") && object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() && (["guard.glowpod.dev/share"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || [].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || (request.kind.kind == "RoleBinding" && object.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") && ((size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) || object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects))) || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([])))) || ((oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, oldObject.metadata.?labels[?k].orValue("") == "glowpod") : oldObject.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-"))) || (oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, object.metadata.?labels[?k].orValue("") == "glowpod") : object.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-")))) && ( (size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) || object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects))) || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([]))) || (["app.kubernetes.io/managed-by","guard.glowpod.dev/managed-by","hub.glowpod.dev/member-role","hub.glowpod.dev/project","guard.glowpod.dev/copy","app.kubernetes.io/instance","argocd.argoproj.io/instance","kustomize.toolkit.fluxcd.io/name","helm.toolkit.fluxcd.io/name"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["hub.glowpod.dev/subject-kind","hub.glowpod.dev/subject-name","guard.glowpod.dev/copy-of","guard.glowpod.dev/written-for","guard.glowpod.dev/source","argocd.argoproj.io/tracking-id","meta.helm.sh/release-name"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ) ))
+- name: other-bindings.mutate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /mutate}
+  rules:
+    - {"apiGroups":["rbac.authorization.k8s.io"],"apiVersions":["v1"],"operations":["UPDATE"],"resources":["rolebindings","clusterrolebindings"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (((oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, oldObject.metadata.?labels[?k].orValue("") == "glowpod") : oldObject.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-"))) || (request.kind.kind == "RoleBinding" && oldObject.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project")) && !has(oldObject.metadata.deletionTimestamp) && ( request.operation == "DELETE" ? !(request.userInfo.username in ["system:serviceaccount:kube-system:namespace-controller", "system:kube-controller-manager"]) : ( object.?subjects != oldObject.?subjects || request.kind.kind == "RoleBinding" && ( object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || request.?options.?fieldManager.orValue("") == "glowpod" || !(object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() || object.metadata.?labels[?"guard.glowpod.dev/copy"].hasValue()) ) ) ) && (request.operation == "DELETE" || !(request.operation == "CREATE" ? ( object.metadata.?name.orValue("").startsWith("glowpod-") || object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() ) : ( ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/granted-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || !(request.kind.kind == "RoleBinding" && oldObject.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") && object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() && (["guard.glowpod.dev/share"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || [].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || (request.kind.kind == "RoleBinding" && object.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") && ((size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) || object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects))) || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([])))) || ((oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, oldObject.metadata.?labels[?k].orValue("") == "glowpod") : oldObject.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-"))) || (oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, object.metadata.?labels[?k].orValue("") == "glowpod") : object.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-")))) && ( (size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) || object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects))) || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([]))) || (["app.kubernetes.io/managed-by","guard.glowpod.dev/managed-by","hub.glowpod.dev/member-role","hub.glowpod.dev/project","guard.glowpod.dev/copy","app.kubernetes.io/instance","argocd.argoproj.io/instance","kustomize.toolkit.fluxcd.io/name","helm.toolkit.fluxcd.io/name"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["hub.glowpod.dev/subject-kind","hub.glowpod.dev/subject-name","guard.glowpod.dev/copy-of","guard.glowpod.dev/written-for","guard.glowpod.dev/source","argocd.argoproj.io/tracking-id","meta.helm.sh/release-name"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ) ))))
+- name: other-namespaces.mutate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /mutate}
+  rules:
+    - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["namespaces","namespaces/status","namespaces/finalize"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (!(object.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" || object.metadata.?name.orValue("").startsWith("kube-") || object.metadata.?name.orValue("") in ["glowpod-system","kube-system","monitoring","cnpg-system","keda","ingress-nginx","traefik","istio-system","gmp-system","logging"] || object.metadata.?annotations[?"guard.glowpod.dev/left"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/moved-by"].hasValue() || object.metadata.?labels[?"guard.glowpod.dev/filling"].hasValue()))
+- name: projects.mutate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /mutate}
+  rules:
+    - {"apiGroups":["guard.glowpod.dev"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE"],"resources":["projects"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        ((request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/listed-by"].hasValue() : ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/listed-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))) || request.operation == "CREATE" && object.?spec.?claimPrefix.orValue(false) == true || object.?spec.?environments.orValue([]).exists(e, request.operation == "CREATE" || !(e in oldObject.?spec.?environments.orValue([]))))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: glowpod-guard
+  labels:
+    app.kubernetes.io/name: glowpod-guard
+    app.kubernetes.io/instance: glowpod-guard
+    app.kubernetes.io/managed-by: kustomize
+  annotations:
+    # Or AKS exempts every namespace labelled control-plane=true, which a project's owner may be able to set.
+    admissions.enforcer/disabled: "true"
+    cert-manager.io/inject-ca-from: glowpod-system/glowpod-guard
+webhooks:
+- name: namespaces.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
+  rules:
+    - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE","UPDATE","DELETE"],"resources":["namespaces","namespaces/status","namespaces/finalize"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (request.operation == "CREATE" ? ( object.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" || object.metadata.?name.orValue("").startsWith("kube-") || object.metadata.?name.orValue("") in ["glowpod-system","kube-system","monitoring","cnpg-system","keda","ingress-nginx","traefik","istio-system","gmp-system","logging"] || object.metadata.?annotations[?"guard.glowpod.dev/left"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/moved-by"].hasValue() || object.metadata.?labels[?"guard.glowpod.dev/filling"].hasValue() ) : request.operation == "DELETE" ? ( oldObject.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" && !has(oldObject.metadata.deletionTimestamp) ) : ( ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/left","guard.glowpod.dev/moved-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || (object.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" || oldObject.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "") && (["hub.glowpod.dev/project","guard.glowpod.dev/filling","pod-security.kubernetes.io/enforce","pod-security.kubernetes.io/enforce-version"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || [].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ))
+- name: bindings.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
+  rules:
+    - {"apiGroups":["rbac.authorization.k8s.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["rolebindings","clusterrolebindings"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (request.operation == "CREATE" ? ( object.metadata.?name.orValue("").startsWith("glowpod-") || object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() ) : ( ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/granted-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || !(request.kind.kind == "RoleBinding" && oldObject.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") && object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() && (["guard.glowpod.dev/share"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || [].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || (request.kind.kind == "RoleBinding" && object.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") && ((size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) || object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects))) || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([])))) || ((oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, oldObject.metadata.?labels[?k].orValue("") == "glowpod") : oldObject.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-"))) || (oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, object.metadata.?labels[?k].orValue("") == "glowpod") : object.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-")))) && ( (size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) || object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects))) || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([]))) || (["app.kubernetes.io/managed-by","guard.glowpod.dev/managed-by","hub.glowpod.dev/member-role","hub.glowpod.dev/project","guard.glowpod.dev/copy","app.kubernetes.io/instance","argocd.argoproj.io/instance","kustomize.toolkit.fluxcd.io/name","helm.toolkit.fluxcd.io/name"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["hub.glowpod.dev/subject-kind","hub.glowpod.dev/subject-name","guard.glowpod.dev/copy-of","guard.glowpod.dev/written-for","guard.glowpod.dev/source","argocd.argoproj.io/tracking-id","meta.helm.sh/release-name"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ) ))
+- name: other-bindings.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
+  rules:
+    - {"apiGroups":["rbac.authorization.k8s.io"],"apiVersions":["v1"],"operations":["UPDATE","DELETE"],"resources":["rolebindings","clusterrolebindings"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (((oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, oldObject.metadata.?labels[?k].orValue("") == "glowpod") : oldObject.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-"))) || (request.kind.kind == "RoleBinding" && oldObject.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project")) && !has(oldObject.metadata.deletionTimestamp) && ( request.operation == "DELETE" ? !(request.userInfo.username in ["system:serviceaccount:kube-system:namespace-controller", "system:kube-controller-manager"]) : ( object.?subjects != oldObject.?subjects || request.kind.kind == "RoleBinding" && ( object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || request.?options.?fieldManager.orValue("") == "glowpod" || !(object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() || object.metadata.?labels[?"guard.glowpod.dev/copy"].hasValue()) ) ) ) && (request.operation == "DELETE" || !(request.operation == "CREATE" ? ( object.metadata.?name.orValue("").startsWith("glowpod-") || object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() ) : ( ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/granted-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || !(request.kind.kind == "RoleBinding" && oldObject.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") && object.metadata.?labels[?"guard.glowpod.dev/share"].hasValue() && (["guard.glowpod.dev/share"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || [].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) || (request.kind.kind == "RoleBinding" && object.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") && ((size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) || object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects))) || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([])))) || ((oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, oldObject.metadata.?labels[?k].orValue("") == "glowpod") : oldObject.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-"))) || (oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, object.metadata.?labels[?k].orValue("") == "glowpod") : object.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-")))) && ( (size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) || object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects))) || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([]))) || (["app.kubernetes.io/managed-by","guard.glowpod.dev/managed-by","hub.glowpod.dev/member-role","hub.glowpod.dev/project","guard.glowpod.dev/copy","app.kubernetes.io/instance","argocd.argoproj.io/instance","kustomize.toolkit.fluxcd.io/name","helm.toolkit.fluxcd.io/name"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["hub.glowpod.dev/subject-kind","hub.glowpod.dev/subject-name","guard.glowpod.dev/copy-of","guard.glowpod.dev/written-for","guard.glowpod.dev/source","argocd.argoproj.io/tracking-id","meta.helm.sh/release-name"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ) ))))
+- name: policies.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
+  rules:
+    - {"apiGroups":["networking.k8s.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE","DELETE"],"resources":["networkpolicies"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        ((request.operation == "CREATE" ? object : oldObject).metadata.name in ["glowpod-project-isolation", "glowpod-block-cloud-metadata"] && ( request.operation == "CREATE" ? true : request.operation == "DELETE" ? !(request.userInfo.username in ["system:serviceaccount:kube-system:namespace-controller", "system:kube-controller-manager"]) : ( object.spec != oldObject.spec || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([]))) || (["app.kubernetes.io/managed-by","hub.glowpod.dev/project"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/written-for"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ) ))
+- name: projects.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
+  rules:
+    - {"apiGroups":["guard.glowpod.dev"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE"],"resources":["projects"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        ((request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/listed-by"].hasValue() : ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/listed-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))) || request.operation == "CREATE" && object.?spec.?claimPrefix.orValue(false) == true || object.?spec.?environments.orValue([]).exists(e, request.operation == "CREATE" || !(e in oldObject.?spec.?environments.orValue([]))))
+- name: other-namespaces.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
+  rules:
+    - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["namespaces","namespaces/status","namespaces/finalize"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (!(object.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" || object.metadata.?name.orValue("").startsWith("kube-") || object.metadata.?name.orValue("") in ["glowpod-system","kube-system","monitoring","cnpg-system","keda","ingress-nginx","traefik","istio-system","gmp-system","logging"] || object.metadata.?annotations[?"guard.glowpod.dev/left"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/moved-by"].hasValue() || object.metadata.?labels[?"guard.glowpod.dev/filling"].hasValue()))
+- name: pods.barrier.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /barrier}
+  rules:
+    - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["pods"]}
+  namespaceSelector:
+    matchExpressions:
+    - key: guard.glowpod.dev/filling
+      operator: Exists
+    - key: hub.glowpod.dev/project
+      operator: Exists
+- name: namespaces.fill.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  clientConfig:
+    # The API server calls itself, and its proxy passes the call on with proof of who made it.
+    service: {namespace: default, name: kubernetes, path: /apis/access.guard.glowpod.dev/v1alpha1/fills}
+  rules:
+    - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE","UPDATE","DELETE"],"resources":["namespaces","namespaces/status","namespaces/finalize"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (request.operation == "CREATE" ? object.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" : request.operation == "DELETE" ? oldObject.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" && !has(oldObject.metadata.deletionTimestamp) : (["hub.glowpod.dev/project"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || [].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])))
+- name: bindings.fill.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  clientConfig:
+    # The API server calls itself, and its proxy passes the call on with proof of who made it.
+    service: {namespace: default, name: kubernetes, path: /apis/access.guard.glowpod.dev/v1alpha1/fills}
+  rules:
+    - {"apiGroups":["rbac.authorization.k8s.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE","DELETE"],"resources":["rolebindings"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() : ((oldObject.metadata.name.startsWith(request.kind.kind == "RoleBinding" ? "glowpod-project-" : "glowpod-member-") ? ["app.kubernetes.io/managed-by", "guard.glowpod.dev/managed-by"].exists(k, oldObject.metadata.?labels[?k].orValue("") == "glowpod") : oldObject.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard" && (oldObject.metadata.name.startsWith("glowpod-shared-") || oldObject.metadata.name.startsWith("glowpod-owners-"))) || (request.kind.kind == "RoleBinding" && oldObject.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project")) && !has(oldObject.metadata.deletionTimestamp) && ( request.operation == "DELETE" ? !(request.userInfo.username in ["system:serviceaccount:kube-system:namespace-controller", "system:kube-controller-manager"]) : ( object.?subjects != oldObject.?subjects || request.kind.kind == "RoleBinding" && ( object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations || request.?options.?fieldManager.orValue("") == "glowpod" || !(object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() || object.metadata.?labels[?"guard.glowpod.dev/copy"].hasValue()) ) ) ) || request.operation == "UPDATE" && ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/granted-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])))
+  # Cheaper than the condition, and enough to pass over the guard's own copies.
+  objectSelector:
+    matchExpressions:
+      - {key: guard.glowpod.dev/copy, operator: DoesNotExist}
