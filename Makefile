@@ -1,4 +1,5 @@
 DEV_DIR ?= .dev
+PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 export DEV_DIR SET
 CONTROLLER_GEN = "$$(go -C tools/controller-gen tool -n controller-gen)"
 
@@ -8,7 +9,7 @@ override KUBE_BIN := $(if $(filter /%,$(firstword $(KUBE_BIN))),,$(CURDIR)/)$(KU
 export KUBE_BIN
 endif
 
-.PHONY: help demo dev test soak bench build lint generate check-generated devcluster
+.PHONY: help demo dev test test-install test-alerts soak bench footprint build dist lint generate check-generated devcluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -19,8 +20,18 @@ demo: devcluster ## Start a local cluster with the guard, walk through the main 
 dev: devcluster ## Keep that cluster until Ctrl-C; see .dev/ (or DEV_DIR), and SET is Helm's --set
 	@exec bin/devcluster --set "$$SET" --dir "$$DEV_DIR"
 
-test: tools ## Run every test, fetching what they need
+test: tools ## Run every Go test that needs no root, fetching what they need
 	go test -count=1 -timeout=30m -parallel=8 ./...
+
+# The network namespace holds the pods' and the Service's addresses, and has no route out.
+test-install: tools build dist ## As root: build the image, and install it with Helm and cert-manager
+	@tools/install.sh buildah >/dev/null
+	go -C test/certmanager build -o ../../bin/certmanager .
+	go test -count=1 -timeout=15m -parallel=8 -tags=install -exec='unshare --net' -run='^TestInstall' ./test/e2e
+
+test-alerts: ## Check and test the alert rules with promtool
+	promtool="$$(tools/install.sh promtool)/promtool" && \
+		"$$promtool" check rules charts/glowpod-guard/monitoring/alerts.yaml && "$$promtool" test rules test/alerts.yaml
 
 soak: tools ## Run 2,000 random operations through 50 faults; SEED picks them
 	go test -count=1 -timeout=60m -v -run=TestRandomOperationsThroughFaults$$ ./test/e2e -operations=2000 -faults=50 -seed=$(or $(SEED),1)
@@ -28,23 +39,32 @@ soak: tools ## Run 2,000 random operations through 50 faults; SEED picks them
 bench: tools ## Time joins, grants and revocations against writing the same objects directly
 	go test -run='^$$' -bench=. -benchtime=50x -timeout=20m ./test/e2e
 
+footprint: tools ## Measure the guard's memory and start-up in clusters of three sizes
+	go test -run='^$$' -tags=install -bench=Footprint -benchtime=3x -timeout=30m ./test/e2e
+
 build: ## Build bin/glowpod-guard and bin/kubectl-glowpod
 	go build -o bin/glowpod-guard ./cmd/webhook
 	go build -o bin/kubectl-glowpod ./cmd/kubectl-glowpod
 
-lint: ## Run the type check, go vet, golangci-lint and helm lint
-	linter="$$(tools/install.sh golangci-lint)/golangci-lint" && for module in . test/fluxapply; do \
-		(cd $$module && go build -o /dev/null ./... && go vet ./... && "$$linter" run) || exit; \
-	done
-	"$$(tools/install.sh helm)/helm" lint --quiet --strict charts/glowpod-guard --set tls.caBundle=none
+dist: ## Build release archives into dist/, for this machine or for PLATFORMS="linux/arm64 darwin/arm64"
+	tools/dist.sh $(PLATFORMS)
 
-generate: ## Write the Project's CRD and deep-copy code from its Go type
+lint: ## Run the type check, go vet, golangci-lint and helm lint
+	linter="$$(tools/install.sh golangci-lint)/golangci-lint" && for module in . test/fluxapply test/certmanager; do \
+		(cd $$module && go build -o /dev/null ./... && go vet -tags=install ./... && "$$linter" run --build-tags=install) || exit; \
+	done
+	"$$(tools/install.sh helm)/helm" lint --quiet --strict charts/glowpod-guard
+
+generate: ## Write the CRD and deep-copy code, the chart's schema and reference, manifests/ and certs/
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/glowpod-guard/templates
+	tools/render.sh .
 
 check-generated: ## Fail if a generated file, a go.mod or a go.sum is out of date
 	$(CONTROLLER_GEN) object paths=./api/... output:stdout | diff - api/v1alpha1/zz_generated.deepcopy.go
 	$(CONTROLLER_GEN) crd paths=./api/... output:stdout | diff - charts/glowpod-guard/templates/guard.glowpod.dev_projects.yaml
-	for module in . test/fluxapply tools/*/; do go -C $$module mod tidy -diff || exit; done
+	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && cp -R charts "$$fresh" && tools/render.sh "$$fresh" && \
+		for folder in charts manifests certs; do diff -r $$folder "$$fresh/$$folder" || exit; done
+	for module in . test/fluxapply test/certmanager tools/*/; do go -C $$module mod tidy -diff || exit; done
 
 .PHONY: tools
 tools:

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs one pinned set of programs into the user's cache, once, and prints its folder.
 # With micromamba on PATH they come from conda-forge; otherwise they are built from the Go
-# modules beside this script. KUBE_BIN replaces the control plane with a folder of one's own.
+# modules beside this script, or, if they have none, taken from PATH.
+# KUBE_BIN replaces the control plane with a folder of one's own.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -18,8 +19,14 @@ helm)
 golangci-lint)
   programs=(golangci-lint) packages=(golangci-lint=2.12.2) modules=(golangci-lint) duration="about 2 minutes"
   ;;
+buildah)
+  programs=(buildah runc netavark) packages=(buildah=1.43.0 runc=1.4.1 netavark=1.17.2) modules=()
+  ;;
+promtool)
+  programs=(promtool) modules=()
+  ;;
 *)
-  echo "usage: $0 control-plane|helm|golangci-lint" >&2
+  echo "usage: $0 control-plane|helm|golangci-lint|buildah|promtool" >&2
   exit 2
   ;;
 esac
@@ -56,8 +63,25 @@ from_source() {
   done
 }
 
-if command -v micromamba >/dev/null; then
+# conda-forge has no promtool. Debian's package is only unpacked, as installing it would start a server.
+from_debian() (
+  echo "Unpacking ${programs[*]} from Debian into $prefix (once)." >&2
+  mkdir -p "$prefix/lists/partial" && cd "$prefix"
+  apt=(apt-get -qq -o Dir::State::Lists="$prefix/lists" -o Dir::Cache="$prefix/lists" -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update >&2
+  "${apt[@]}" download prometheus >&2
+  dpkg-deb --extract ./*.deb . && ln -s usr/bin bin
+  rm -rf lists ./*.deb
+)
+
+if [[ $1 == promtool ]] && ! command -v promtool >/dev/null && command -v apt-get >/dev/null; then
+  install=from_debian pins=debian
+elif [[ $1 != promtool ]] && command -v micromamba >/dev/null; then
   install=from_conda pins=${packages[*]}
+elif ((${#modules[@]} == 0)); then
+  found=$(command -v "${programs[0]}") || { echo "Install ${programs[*]}, and put it on PATH." >&2 && exit 1; }
+  dirname "$found"
+  exit
 else
   install=from_source pins=$(cat "${modules[@]/%//go.mod}")
 fi

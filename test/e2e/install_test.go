@@ -1,0 +1,313 @@
+//go:build install
+
+package e2e
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"glowpod.dev/guard/test/cluster"
+)
+
+// site is a cluster with a node, into which the guard is installed as a user would.
+type site struct {
+	*env
+	node *cluster.Node
+}
+
+var sites atomic.Int32
+
+func newSite(t *testing.T) site {
+	t.Parallel()
+	unpacked := image(t)
+	policy, err := os.ReadFile("../../docs/audit-policy.yaml")
+	require.NoError(t, err)
+	c, err := start(cluster.Options{AuditPolicy: string(policy), Controllers: cluster.NodeControllers, ServiceRange: fmt.Sprintf("10.%d.0.0/24", sites.Add(1))})
+	s := site{env: newEnv(t, c, err)}
+	t.Cleanup(func() { assert.NoError(t, c.Stop()) })
+	s.node, err = c.StartNode(s.ctx, unpacked)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, s.node.Faults()) })
+	return s
+}
+
+func (s site) path(name string) string { return filepath.Join(s.cluster.Tools.Root, name) }
+
+// own runs kubectl in the guard's namespace.
+func (s site) own(args ...string) string {
+	s.t.Helper()
+	return s.kubectl("", append(args, "--namespace="+cluster.Namespace)...)
+}
+
+func (s site) helm(args ...string) string {
+	s.t.Helper()
+	return s.run(s.cluster.Tools.Helm, append(args, "--namespace="+cluster.Namespace)...)
+}
+
+// deploy installs or upgrades the chart, and waits until only its newest pods are left.
+func (s site) deploy(verb string, flags ...string) string {
+	s.t.Helper()
+	notes := s.helm(append([]string{verb, cluster.Name, s.path("charts/glowpod-guard")}, flags...)...)
+	s.awaitRollout()
+	return notes
+}
+
+func (s site) awaitRollout() {
+	s.t.Helper()
+	_, err := s.cluster.Kubectl(s.ctx, "", "rollout", "status", "deployment/"+cluster.Name, "--namespace="+cluster.Namespace, "--timeout=2m")
+	require.NoError(s.t, s.node.Faults())
+	require.NoError(s.t, err)
+	eventually(s.t, 2, func() int { return len(s.pods()) })
+	require.NoError(s.t, s.cluster.AwaitAdmission(s.ctx))
+}
+
+func (s site) pods() []corev1.Pod {
+	var pods corev1.PodList
+	require.NoError(s.t, s.List(s.ctx, &pods, client.InNamespace(cluster.Namespace)))
+	return pods.Items
+}
+
+// mainJob leaves a project with a Project, an owner and a member.
+func (s site) mainJob() (project string, namespaces []string, owner *person) {
+	s.t.Helper()
+	project, namespaces = s.project(2)
+	s.create(settings(project))
+	owner = s.owner(project, namespaces)
+	s.kubectl("", "glowpod", "member", "add", "--project", project, "--user=bob", "--role=member", "--namespace", namespaces[0], "--as", owner.name)
+	s.hasAccess(project, "bob", namespaces, "edit grant", "edit copy")
+
+	namespaces = append(namespaces, s.plainNamespace())
+	refusedBy(s.t, s.mayEditNamespaces(s.as(unique("mallory"))).label(namespaces[2], project), "join")
+	s.move(namespaces[2], project)
+	s.hasAccess(project, "bob", namespaces, "edit grant", "edit copy", "edit copy")
+	require.Subset(s.t, s.contents(namespaces[2]), bothPolicies)
+	s.as("bob").awaitRight("create", "apps", "deployments", namespaces[2], "")
+	s.awaitFilled(namespaces...)
+	return project, namespaces, owner
+}
+
+// identities lists the UID of all that belongs to the project.
+func (s site) identities(project string) []string {
+	const columns = "--output=custom-columns=:.kind,:.metadata.name,:.metadata.uid"
+	out := s.kubectl("", "get", "namespaces,rolebindings,networkpolicies", "--all-namespaces", "--selector=hub.glowpod.dev/project="+project, columns)
+	return strings.Fields(out + s.kubectl("", "get", "projects.guard.glowpod.dev", project, columns))
+}
+
+func (s site) leftNoHooks() {
+	s.t.Helper()
+	require.NotContains(s.t, s.kubectl("", "get", "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings", "--output=name"), "glowpod")
+	require.NotContains(s.t, s.kubectl("", "get", "apiservices", "--output=name"), "access.guard")
+	eventually(s.t, 0, func() int { return len(s.pods()) })
+}
+
+func (s site) webhooks() *admissionregistrationv1.ValidatingWebhookConfiguration {
+	return get(s.env, &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: cluster.Name}})
+}
+
+func (s site) secret(name string) map[string][]byte {
+	return get(s.env, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name}}).Data
+}
+
+// renew asks cert-manager for a new certificate as `cmctl renew` does, and returns it.
+func (s site) renew(certificate, secret string) *x509.Certificate {
+	before := string(s.secret(secret)[corev1.TLSCertKey])
+	s.own("patch", "certificate/"+certificate, "--subresource=status", "--type=json", "--patch",
+		`[{"op":"add","path":"/status/conditions/-","value":{"type":"Issuing","status":"True","reason":"ManuallyTriggered"}}]`)
+	eventually(s.t, true, func() bool { return string(s.secret(secret)[corev1.TLSCertKey]) != before })
+	renewed, err := cert.ParseCertsPEM(s.secret(secret)[corev1.TLSCertKey])
+	require.NoError(s.t, err)
+	return renewed[0]
+}
+
+// served returns the certificate that a pod shows, which the CA must have signed.
+func (s site) served(pod corev1.Pod, ca []byte) *x509.Certificate {
+	roots, err := cert.NewPoolFromBytes(ca)
+	require.NoError(s.t, err)
+	connection, err := tls.Dial("tcp", pod.Status.PodIP+":9443", &tls.Config{RootCAs: roots, ServerName: cluster.ServerName})
+	require.NoError(s.t, err)
+	require.NoError(s.t, connection.Close())
+	return connection.ConnectionState().PeerCertificates[0]
+}
+
+// failedCalls returns the API server's own counts of calls that did not reach the guard.
+func (s site) failedCalls() []string {
+	return slices.DeleteFunc(strings.Split(s.kubectl("", "get", "--raw=/metrics"), "\n"), func(line string) bool {
+		return !strings.HasPrefix(line, "apiserver_admission_webhook_fail_open_count") && !strings.Contains(line, `error_type="calling_webhook_error"`)
+	})
+}
+
+// underWrites has the owner grant and revoke throughout the disturbance. Each request must succeed, and be complete on return.
+func (s site) underWrites(project string, namespaces []string, owner *person, disturb func()) {
+	before := s.failedCalls()
+	ctx, stop := context.WithCancel(s.ctx)
+	var writers errgroup.Group
+	var writes atomic.Int64
+	for range 3 {
+		writers.Go(func() error {
+			for ctx.Err() == nil {
+				name := unique("user")
+				grant := member(project, namespaces[0], name, "view")
+				if err := owner.Create(s.ctx, grant); err != nil {
+					return err
+				}
+				if err := s.Get(s.ctx, client.ObjectKey{Namespace: namespaces[1], Name: grant.Name}, member(project, "", name, "")); err != nil {
+					return fmt.Errorf("a grant was not complete on return: %w", err)
+				}
+				if err := owner.Delete(s.ctx, grant); err != nil {
+					return err
+				}
+				writes.Add(2)
+			}
+			return nil
+		})
+	}
+	func() {
+		defer stop()
+		disturb()
+	}()
+	require.NoError(s.t, writers.Wait())
+	require.Greater(s.t, writes.Load(), int64(20))
+	require.Equal(s.t, before, s.failedCalls())
+	s.t.Logf("%d writes, and none failed", writes.Load())
+}
+
+// editSelectors does what AKS does to every webhook that has not opted out.
+func (s site) editSelectors() {
+	configuration := s.webhooks()
+	require.Equal(s.t, "true", configuration.Annotations["admissions.enforcer/disabled"])
+	for _, webhook := range configuration.Webhooks {
+		webhook.NamespaceSelector.MatchExpressions = append(webhook.NamespaceSelector.MatchExpressions,
+			metav1.LabelSelectorRequirement{Key: "kubernetes.azure.com/managedby", Operator: metav1.LabelSelectorOpNotIn, Values: []string{"aks"}})
+	}
+	require.NoError(s.t, s.Update(s.ctx, configuration, client.FieldOwner("admissionsenforcer")))
+}
+
+func TestInstallWithHelm(t *testing.T) {
+	s := newSite(t)
+	require.NoError(t, s.cluster.StartCertManager(s.ctx))
+	require.Contains(t, s.deploy("install", "--create-namespace"), "kubectl glowpod member add")
+	project, namespaces, owner := s.mainJob()
+	before := s.identities(project)
+	require.Len(t, before, 3*(1+len(namespaces)*(1+2+len(bothPolicies))))
+
+	t.Log("The sample audit policy keeps the annotations.")
+	for annotation, rule := range map[string]string{"namespaces.mutate.guard.glowpod.dev/": "denied join", "bindings.mutate.guard.glowpod.dev/": "patched grant"} {
+		eventually(t, true, func() bool {
+			return len(readLines(t, s.cluster.Path("audit.log"), func(event auditv1.Event) bool {
+				at := func(key string) string { return event.Annotations[annotation+key] }
+				return at("project") == project && at("decision")+" "+at("rule") == rule && at("reason") != "" && event.ImpersonatedUser != nil
+			})) > 0
+		})
+	}
+
+	t.Log("The pods are restricted, and only one may be evicted.")
+	require.Equal(t, "namespace/glowpod-system labeled\n", s.kubectl("", "label", "namespace", cluster.Namespace, enforce+"=restricted"))
+	s.own("wait", "pdb/"+cluster.Name, "--for=jsonpath={.status.disruptionsAllowed}=1")
+
+	t.Log("No write fails while both certificates are renewed, and an upgrade replaces the replicas.")
+	s.editSelectors()
+	s.underWrites(project, namespaces, owner, func() {
+		first, old := s.webhooks().Webhooks[0].ClientConfig.CABundle, s.pods()
+		s.renew("glowpod-guard-ca", "glowpod-guard-ca")
+		renewed := s.renew("glowpod-guard", "glowpod-guard-tls")
+		for _, pod := range old {
+			eventually(t, true, func() bool { return s.served(pod, first).Equal(renewed) })
+		}
+		s.deploy("upgrade", "--set=podSecurity.enforce=restricted")
+		require.False(t, s.exists(&old[0]) || s.exists(&old[1]))
+	})
+	_, joined := s.project(1)
+	require.Equal(t, "restricted", get(s.env, namespace(joined[0], "")).Labels[enforce])
+	eventually(t, before, func() []string { return s.identities(project) })
+
+	t.Log("Uninstalling and reinstalling change nothing in a project.")
+	s.helm("uninstall", cluster.Name)
+	s.leftNoHooks()
+	require.Equal(t, before, s.identities(project))
+	s.deploy("install")
+	s.mainJob()
+	consistently(t, before, pastGrace, func() []string { return s.identities(project) })
+}
+
+func TestInstallWithKubectl(t *testing.T) {
+	s := newSite(t)
+	require.NoError(t, s.cluster.StartCertManager(s.ctx))
+	s.kubectl("", "apply", "--kustomize", s.path("manifests/crd"))
+	require.NotContains(t, s.kubectl("", "apply", "--kustomize", s.path("manifests")), "Warning")
+	s.awaitRollout()
+	project, namespaces, _ := s.mainJob()
+
+	t.Log("Applying again keeps the injected CA, and restores the webhooks after the break-glass command.")
+	injected := s.webhooks().Webhooks
+	s.kubectl("", "apply", "--kustomize", s.path("manifests"))
+	require.Equal(t, injected, s.webhooks().Webhooks)
+	s.own("scale", "deployment/"+cluster.Name, "--replicas=0")
+	eventually(t, 0, func() int { return len(s.pods()) })
+	grant := member(project, namespaces[0], "eve", "view")
+	require.ErrorContains(t, s.Create(s.ctx, grant), "failed calling webhook")
+	s.kubectl("", "delete", "mutatingwebhookconfigurations,validatingwebhookconfigurations,apiservices", "--selector=app.kubernetes.io/name=glowpod-guard")
+	eventually(t, nil, func() error { return s.Create(s.ctx, grant) })
+	s.kubectl("", "apply", "--kustomize", s.path("manifests"))
+	s.awaitRollout()
+	project, _, _ = s.mainJob()
+
+	before := s.identities(project)
+	s.kubectl("", "delete", "--kustomize", s.path("manifests"))
+	s.leftNoHooks()
+	require.Equal(t, before, s.identities(project))
+}
+
+func TestInstallWithOwnCertificates(t *testing.T) {
+	s := newSite(t)
+	command := exec.CommandContext(s.ctx, s.cluster.Tools.Helm, "install", cluster.Name, s.path("charts/glowpod-guard"))
+	command.Env = s.cluster.Env()
+	out, err := command.CombinedOutput()
+	require.Error(t, err)
+	require.Contains(t, string(out), "this cluster has no cert-manager")
+
+	t.Log("Without cert-manager, in audit mode.")
+	chain, key, err := cert.GenerateSelfSignedCertKey(cluster.ServerName, nil, nil)
+	require.NoError(t, err)
+	s.create(namespace(cluster.Namespace, ""), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: "own"},
+		Data:       map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key},
+	})
+	own := []string{"--set=tls.secretName=own", "--set-file=tls.caBundle=" + s.writeFile(filepath.Join(t.TempDir(), "ca.crt"), string(chain))}
+	s.deploy("install", append(own, "--set=mode=audit")...)
+	namespaces := []string{s.plainNamespace()}
+	s.move(namespaces[0], "audited")
+	require.Empty(t, s.contents(namespaces[0]))
+
+	t.Log("From audit to enforce.")
+	s.deploy("upgrade", own...)
+	s.awaitContents(namespaces[0], bothPolicies...)
+	s.mainJob()
+
+	t.Log("From an issuer of the user's.")
+	s.helm("uninstall", cluster.Name)
+	s.leftNoHooks()
+	require.NoError(t, s.cluster.StartCertManager(s.ctx))
+	s.kubectl("{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: company}, spec: {selfSigned: {}}}", "create", "--filename=-")
+	s.deploy("install", "--set=tls.issuerRef.name=company,tls.issuerRef.kind=ClusterIssuer")
+	require.Equal(t, "certificate.cert-manager.io/glowpod-guard\n", s.own("get", "certificates,issuers", "--output=name"))
+	s.mainJob()
+}
