@@ -88,7 +88,7 @@ webhooks:
     - name: concerns-a-project
       expression: >-
         request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
-        ((request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/listed-by"].hasValue() : ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/listed-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))) || request.operation == "CREATE" && object.?spec.?claimPrefix.orValue(false) == true || object.?spec.?environments.orValue([]).exists(e, request.operation == "CREATE" || !(e in oldObject.?spec.?environments.orValue([]))))
+        (request.operation == "CREATE" || (request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/listed-by"].hasValue() : ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/listed-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))) || object.?spec.?network != oldObject.?spec.?network || object.?spec.?environments.orValue([]).exists(e, !(e in oldObject.?spec.?environments.orValue([]))))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -158,7 +158,7 @@ webhooks:
     - name: concerns-a-project
       expression: >-
         request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
-        ((request.operation == "CREATE" ? object : oldObject).metadata.name in ["glowpod-project-isolation", "glowpod-block-cloud-metadata"] && ( request.operation == "CREATE" ? true : request.operation == "DELETE" ? !(request.userInfo.username in ["system:serviceaccount:kube-system:namespace-controller", "system:kube-controller-manager"]) : ( object.spec != oldObject.spec || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([]))) || (["app.kubernetes.io/managed-by","hub.glowpod.dev/project"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/written-for"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ) ))
+        ((request.operation == "CREATE" ? object : oldObject).metadata.name.matches( "^glowpod-(project-isolation|restrict-(metrics|log)-store|block-cloud-metadata(-([1-9][0-9]?|1[01][0-9]|12[0-8]))?)$") && ( request.operation == "CREATE" ? true : request.operation == "DELETE" ? !(request.userInfo.username in ["system:serviceaccount:kube-system:namespace-controller", "system:kube-controller-manager"]) : ( object.spec != oldObject.spec || object.metadata.?ownerReferences.orValue([]).exists(o, !(o in oldObject.metadata.?ownerReferences.orValue([]))) || (["app.kubernetes.io/managed-by","hub.glowpod.dev/project"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/written-for"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ) ))
 - name: projects.validate.guard.glowpod.dev
   admissionReviewVersions: [v1]
   failurePolicy: Fail
@@ -172,7 +172,46 @@ webhooks:
     - name: concerns-a-project
       expression: >-
         request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
-        ((request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/listed-by"].hasValue() : ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/listed-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))) || request.operation == "CREATE" && object.?spec.?claimPrefix.orValue(false) == true || object.?spec.?environments.orValue([]).exists(e, request.operation == "CREATE" || !(e in oldObject.?spec.?environments.orValue([]))))
+        (request.operation == "CREATE" || (request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/listed-by"].hasValue() : ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/listed-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))) || object.?spec.?network != oldObject.?spec.?network || object.?spec.?environments.orValue([]).exists(e, !(e in oldObject.?spec.?environments.orValue([]))))
+- name: deleted-projects.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
+  rules:
+    - {"apiGroups":["guard.glowpod.dev"],"apiVersions":["v1alpha1"],"operations":["DELETE"],"resources":["projects"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (oldObject.?spec.?network.hasValue())
+- name: team-policies.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
+  rules:
+    - {"apiGroups":["networking.k8s.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["networkpolicies"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (!(request.operation == "CREATE" ? object : oldObject).metadata.name.matches( "^glowpod-(project-isolation|restrict-(metrics|log)-store|block-cloud-metadata(-([1-9][0-9]?|1[01][0-9]|12[0-8]))?)$") && (request.operation == "CREATE" || object.spec != oldObject.spec || object.metadata.?annotations[?"guard.glowpod.dev/opens"].hasValue() && ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/opens"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))))
+    - name: not-protected
+      expression: >-
+        !(request.namespace in ["default","kube-system","glowpod-system","monitoring","cnpg-system","keda","ingress-nginx","traefik","istio-system","gmp-system","logging"])
+  namespaceSelector:
+    matchExpressions:
+    - key: hub.glowpod.dev/project
+      operator: Exists
+    - key: hub.glowpod.dev/project
+      operator: NotIn
+      values:
+      - ""
 - name: other-namespaces.validate.guard.glowpod.dev
   admissionReviewVersions: [v1]
   failurePolicy: Ignore

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -32,6 +33,7 @@ import (
 type site struct {
 	*env
 	node *cluster.Node
+	home string
 }
 
 var sites atomic.Int32
@@ -42,7 +44,7 @@ func newSite(t *testing.T) site {
 	policy, err := os.ReadFile("../../docs/audit-policy.yaml")
 	require.NoError(t, err)
 	c, err := start(cluster.Options{AuditPolicy: string(policy), Controllers: cluster.NodeControllers, ServiceRange: fmt.Sprintf("10.%d.0.0/24", sites.Add(1))})
-	s := site{env: newEnv(t, c, err)}
+	s := site{env: newEnv(t, c, err), home: t.TempDir()}
 	t.Cleanup(func() { assert.NoError(t, c.Stop()) })
 	s.node, err = c.StartNode(s.ctx, unpacked)
 	require.NoError(t, err)
@@ -84,6 +86,16 @@ func (s site) pods() []corev1.Pod {
 	var pods corev1.PodList
 	require.NoError(s.t, s.List(s.ctx, &pods, client.InNamespace(cluster.Namespace)))
 	return pods.Items
+}
+
+// follow runs the first commands under a heading of the operations page, in a folder that has the chart.
+func (s site) follow(heading string) {
+	s.t.Helper()
+	page, err := os.ReadFile(s.path("docs/operations.md"))
+	require.NoError(s.t, err)
+	commands := regexp.MustCompile("(?s)# " + heading + "\n.*?```sh\n(.*?)```").FindSubmatch(page)
+	require.NotNil(s.t, commands, heading)
+	s.run("bash", "-euc", `cd "$1"; ln -sfn "$2" charts; PATH=$3:$PATH; `+string(commands[1]), "-", s.home, s.path("charts"), filepath.Dir(s.cluster.Tools.Helm))
 }
 
 // mainJob leaves a project with a Project, an owner and a member.
@@ -232,7 +244,7 @@ func TestInstallWithHelm(t *testing.T) {
 		for _, pod := range old {
 			eventually(t, true, func() bool { return s.served(pod, first).Equal(renewed) })
 		}
-		s.deploy("upgrade", "--set=podSecurity.enforce=restricted")
+		s.deploy("upgrade", "--set=podSecurity.enforce=restricted,protectedNamespaces={vault}")
 		require.False(t, s.exists(&old[0]) || s.exists(&old[1]))
 	})
 	_, joined := s.project(1)
@@ -240,7 +252,7 @@ func TestInstallWithHelm(t *testing.T) {
 	eventually(t, before, func() []string { return s.identities(project) })
 
 	t.Log("Uninstalling and reinstalling change nothing in a project.")
-	s.helm("uninstall", cluster.Name)
+	s.follow("Uninstall")
 	s.leftNoHooks()
 	require.Equal(t, before, s.identities(project))
 	s.deploy("install")
@@ -256,27 +268,41 @@ func TestInstallWithKubectl(t *testing.T) {
 	s.awaitRollout()
 	project, namespaces, _ := s.mainJob()
 
-	t.Log("Applying again keeps the injected CA, and restores the webhooks after the break-glass command.")
+	t.Log("Applying again keeps the injected CA.")
 	injected := s.webhooks().Webhooks
 	s.kubectl("", "apply", "--kustomize", s.path("manifests"))
 	require.Equal(t, injected, s.webhooks().Webhooks)
-	s.own("scale", "deployment/"+cluster.Name, "--replicas=0")
-	eventually(t, 0, func() int { return len(s.pods()) })
-	grant := member(project, namespaces[0], "eve", "view")
-	require.ErrorContains(t, s.Create(s.ctx, grant), "failed calling webhook")
-	s.kubectl("", "delete", "mutatingwebhookconfigurations,validatingwebhookconfigurations,apiservices", "--selector=app.kubernetes.io/name=glowpod-guard")
-	eventually(t, nil, func() error { return s.Create(s.ctx, grant) })
-	s.kubectl("", "apply", "--kustomize", s.path("manifests"))
-	s.awaitRollout()
-	project, _, _ = s.mainJob()
 
+	t.Log("The documented backup brings a project back.")
+	s.create(sharedBinding(namespaces[0], "ci", "view", user("ci")))
+	want, _ := s.whoHasWhat(namespaces)
+	s.follow("Backup and restore")
+	s.delete(settings(project))
+	s.kubectl("", append([]string{"delete", "namespaces"}, namespaces...)...)
+	for _, file := range []string{"namespaces", "projects", "members", "shared"} {
+		out, _ := s.cluster.Kubectl(s.ctx, "", "create", "--filename="+filepath.Join(s.home, file+".yaml"))
+		for line := range strings.Lines(out) {
+			require.Regexp(t, `created\n|AlreadyExists|^Warning`, line)
+		}
+	}
+	eventually(t, want, func() []string {
+		got, _ := s.whoHasWhat(namespaces)
+		return got
+	})
+	s.awaitFilled(namespaces...)
+
+	t.Log("Deleting the install keeps the projects, until they are cleaned up.")
 	before := s.identities(project)
 	s.kubectl("", "delete", "--kustomize", s.path("manifests"))
 	s.leftNoHooks()
 	require.Equal(t, before, s.identities(project))
+	s.follow("Cleaning up")
+	require.NotContains(t, s.kubectl("", "get", "networkpolicies,crds", "--all-namespaces", "--output=name"), "glowpod")
+	require.Contains(t, s.contents(namespaces[0]), "ci")
+	require.NotContains(t, strings.Join(s.contents(namespaces[1]), " "), "glowpod-shared-")
 }
 
-func TestInstallWithOwnCertificates(t *testing.T) {
+func TestInstallWithOwnCertificatesAndAnOutage(t *testing.T) {
 	s := newSite(t)
 	command := exec.CommandContext(s.ctx, s.cluster.Tools.Helm, "install", cluster.Name, s.path("charts/glowpod-guard"))
 	command.Env = s.cluster.Env()
@@ -293,20 +319,36 @@ func TestInstallWithOwnCertificates(t *testing.T) {
 	})
 	own := []string{"--set=tls.secretName=own", "--set-file=tls.caBundle=" + s.writeFile(filepath.Join(t.TempDir(), "ca.crt"), string(chain))}
 	s.deploy("install", append(own, "--set=mode=audit")...)
-	namespaces := []string{s.plainNamespace()}
-	s.move(namespaces[0], "audited")
+	namespaces := []string{s.plainNamespace(), s.plainNamespace()}
+	s.move(namespaces[0], "payments")
+	s.move(namespaces[1], "payments")
 	require.Empty(t, s.contents(namespaces[0]))
 
 	t.Log("From audit to enforce.")
 	s.deploy("upgrade", own...)
 	s.awaitContents(namespaces[0], bothPolicies...)
+	s.create(member("payments", namespaces[0], "bob", "edit"))
+	s.hasAccess("payments", "bob", namespaces, "edit grant", "edit copy")
+
+	t.Log("In an outage, revoking and breaking the glass work as documented.")
+	s.own("scale", "deployment/"+cluster.Name, "--replicas=0")
+	eventually(t, 0, func() int { return len(s.pods()) })
+	s.follow("Revoking during an outage")
+	s.hasAccess("payments", "bob", namespaces, "", "")
+	grant := member("payments", namespaces[0], "eve", "view")
+	require.ErrorContains(t, s.Create(s.ctx, grant), "failed calling webhook")
+	s.follow("Breaking the glass")
+	eventually(t, nil, func() error { return s.Create(s.ctx, grant) })
+	s.follow("Upgrade")
+	s.awaitRollout()
 	s.mainJob()
+	s.hasAccess("payments", "bob", namespaces, "", "")
 
 	t.Log("From an issuer of the user's.")
 	s.helm("uninstall", cluster.Name)
 	s.leftNoHooks()
 	require.NoError(t, s.cluster.StartCertManager(s.ctx))
-	s.kubectl("{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: company}, spec: {selfSigned: {}}}", "create", "--filename=-")
+	s.kubectl("---\n{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: company}, spec: {selfSigned: {}}}", "create", "--filename=-")
 	s.deploy("install", "--set=tls.issuerRef.name=company,tls.issuerRef.kind=ClusterIssuer")
 	require.Equal(t, "certificate.cert-manager.io/glowpod-guard\n", s.own("get", "certificates,issuers", "--output=name"))
 	s.mainJob()

@@ -50,17 +50,19 @@ annotations:
 {{- end }}
 
 {{/*
-The barrier's namespace selector. One that AKS has added to is kept as it stands, since a selector
-has one owner, and applying another would be a conflict that fails the upgrade.
+A validating webhook's namespace selector. Takes a list: its name, then its expressions, which must
+not depend on a value. One that AKS has added to is kept as it stands, since a selector has one
+owner, and applying another would be a conflict that fails the upgrade.
 */}}
-{{- define "guard.barrierSelector" -}}
-{{- $filling := dict "key" "guard.glowpod.dev/filling" "operator" "Exists" }}
-{{- $inProject := dict "key" "hub.glowpod.dev/project" "operator" "Exists" }}
-{{- $selector := dict "matchExpressions" (list $filling $inProject) }}
+{{- define "guard.namespaceSelector" -}}
+{{- $selector := dict "matchExpressions" (rest .) }}
 {{- range (lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" "glowpod-guard").webhooks }}
-{{- $live := .namespaceSelector.matchExpressions | default list }}
-{{- if and (eq .name "pods.barrier.guard.glowpod.dev") (has $filling $live) (has $inProject $live) }}
-{{- $selector = .namespaceSelector }}
+{{- $ours := list }}
+{{- range .namespaceSelector.matchExpressions }}
+{{- if not (regexMatch "^(control-plane$|kubernetes[.]azure[.]com/)" .key) }}{{ $ours = append $ours . }}{{ end }}
+{{- end }}
+{{- if and (eq .name (print (first $) ".guard.glowpod.dev")) (eq (toJson $ours) (toJson (rest $))) }}
+{{- $selector = dict "matchExpressions" .namespaceSelector.matchExpressions }}
 {{- end }}
 {{- end }}
 {{- toYaml $selector }}

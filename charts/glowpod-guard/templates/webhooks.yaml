@@ -1,5 +1,6 @@
 {{- $audits := eq .Values.mode "audit" }}
 {{- $closed := dict "chart" . "failurePolicy" ($audits | ternary "Ignore" "Fail") }}
+{{- $labelled := dict "key" "hub.glowpod.dev/project" "operator" "Exists" }}
 {{- $open := dict "chart" . "failurePolicy" "Ignore" -}}
 # What could add access or open a network fails closed. Revoking fails open.
 apiVersion: admissionregistration.k8s.io/v1
@@ -29,16 +30,15 @@ webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "deleted-projects" "on" "projects" "operations" "DELETE" "when" "dropsNetworkSettings") $open) }}
 {{- range list (merge (dict "name" "team-policies" "when" "policyMayOpen") $closed) (merge (dict "name" "closing-policies" "when" "policyOnlyCloses") $open) }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "on" "policies" "operations" "CREATE UPDATE") .) }}
-  namespaceSelector:
-    matchExpressions:
-      - {key: hub.glowpod.dev/project, operator: Exists}
-      - {key: hub.glowpod.dev/project, operator: NotIn, values: [""]}
-      - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ concat (list "default" "kube-system") (include "guard.protectedNamespaces" $ | fromJsonArray) | uniq | toJson }}}
+    - name: not-protected
+      expression: >-
+        !(request.namespace in {{ concat (list "default" "kube-system") (include "guard.protectedNamespaces" $ | fromJsonArray) | uniq | toJson }})
+  namespaceSelector: {{- include "guard.namespaceSelector" (list (print .name ".validate") $labelled (dict "key" "hub.glowpod.dev/project" "operator" "NotIn" "values" (list ""))) | nindent 4 }}
 {{- end }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
 {{- if not $audits }}
 {{ include "guard.webhook" (merge (dict "stage" "barrier" "name" "pods" "on" "pods" "operations" "CREATE") $closed) }}
-  namespaceSelector: {{- include "guard.barrierSelector" . | nindent 4 }}
+  namespaceSelector: {{- include "guard.namespaceSelector" (list "pods.barrier" (dict "key" "guard.glowpod.dev/filling" "operator" "Exists") $labelled) | nindent 4 }}
 {{- end }}
 {{- if include "guard.fills" . }}
 {{ include "guard.webhook" (merge (dict "stage" "fill" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE DELETE" "when" "projectChanges") $open) }}
