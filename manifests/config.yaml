@@ -73,7 +73,6 @@ data:
             - prometheus
             - prometheus-agent
       platformNamespaces:
-      - glowpod-system
       - kube-system
       - monitoring
       - cnpg-system
@@ -82,11 +81,11 @@ data:
       - traefik
       - istio-system
       - gmp-system
+      - glowpod-system
       podCIDRs: []
     podSecurity:
       enforce: baseline
     protectedNamespaces:
-    - glowpod-system
     - kube-system
     - monitoring
     - cnpg-system
@@ -95,6 +94,7 @@ data:
     - traefik
     - istio-system
     - gmp-system
+    - glowpod-system
     - logging
     selfService:
       groups: []

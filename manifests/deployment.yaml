@@ -55,7 +55,7 @@ spec:
         app.kubernetes.io/managed-by: kustomize
         app.kubernetes.io/name: glowpod-guard
       annotations:
-        guard.glowpod.dev/config-checksum: 92030afc26c1c213c8985741eea56c7e1692b157dc5f97ddb6291a7c799f878d
+        guard.glowpod.dev/config-checksum: ae1711c29a2bccbc1b9f1204de50131af36789473a02b9a5faf201fbc2e7d428
     spec:
       serviceAccountName: glowpod-guard
       priorityClassName: "system-cluster-critical"

@@ -119,7 +119,7 @@ spec:
             description: ProjectStatus is what the guard last saw.
             properties:
               conditions:
-                description: Conditions are Ready, AccessComplete and NetworkEnforced.
+                description: Conditions are Ready, AccessComplete and NoOpenings.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
