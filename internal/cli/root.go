@@ -5,6 +5,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"glowpod.dev/guard/internal/version"
 )
 
 // New returns the root command.
@@ -13,6 +15,7 @@ func New(streams genericiooptions.IOStreams) *cobra.Command {
 		Use:               "kubectl-glowpod",
 		Short:             "Work with Glowpod projects",
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl glowpod"},
+		Version:           version.String(),
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"glowpod.dev/guard/internal/audit"
+	"glowpod.dev/guard/internal/metrics"
 	"glowpod.dev/guard/internal/project"
 	"glowpod.dev/guard/internal/store"
 )
@@ -37,7 +38,9 @@ func (a *auditor) Reconcile(_ context.Context, name string) (reconcile.Result, e
 	for _, write := range state.Plan() {
 		lines[write.Ref.String()+" "+string(write.Change)+" "+string(write.Role)] = func() { a.audit.Withheld(write) }
 	}
-	for _, problem := range state.Problems() {
+	problems := state.Problems()
+	metrics.Syncer.Rested(name, problems)
+	for _, problem := range problems {
 		lines[problem.Message] = func() { logProblem(name, problem) }
 	}
 

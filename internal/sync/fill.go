@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"glowpod.dev/guard/internal/admit"
+	"glowpod.dev/guard/internal/metrics"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -43,6 +44,7 @@ func (f *Fill) Handle(ctx context.Context, request admission.Request) (response 
 	decision, err := f.Judge.Decide(ctx, &request.AdmissionRequest, admit.Validating)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "the fill could not decide; leaving the request to the syncer")
+		metrics.Filled(false)
 		return response
 	}
 	if decision.Denied() {
@@ -53,6 +55,7 @@ func (f *Fill) Handle(ctx context.Context, request admission.Request) (response 
 		effect.Request.Until = until
 		maps.Copy(failed, f.fill(ctx, effect, request.Operation == admissionv1.Create))
 	}
+	metrics.Filled(len(failed) == 0)
 	return response.WithWarnings(report(ctx, failed)...)
 }
 

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"glowpod.dev/guard/api/v1alpha1"
+	"glowpod.dev/guard/internal/metrics"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -34,6 +35,7 @@ func newReporter(mgr manager.Manager, writer *Writer) *reporter {
 
 func (r *reporter) report(ctx context.Context, state *project.State) error {
 	problems := state.Problems()
+	metrics.Syncer.Rested(state.Project, problems)
 	r.mu.Lock()
 	known := r.reported[state.Project]
 	if r.reported[state.Project] = problems; len(problems) == 0 {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"glowpod.dev/guard/internal/metrics"
 	"glowpod.dev/guard/internal/project"
 	"glowpod.dev/guard/internal/store"
 )
@@ -52,7 +53,7 @@ func AddSyncer(mgr manager.Manager, writer *Writer) error {
 // follow makes the leader reconcile each project once, and again after each change to it.
 func follow(mgr manager.Manager, projects *store.Store, reconciler reconcile.TypedReconciler[string], starting func(context.Context, workqueue.TypedRateLimitingInterface[string])) error {
 	c, err := controller.NewTyped("syncer", mgr, controller.TypedOptions[string]{
-		Reconciler:              reconciler,
+		Reconciler:              metrics.Syncer.Timing(reconciler),
 		MaxConcurrentReconciles: concurrentProjects,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry),
 		UsePriorityQueue:        new(false),
@@ -66,7 +67,7 @@ func follow(mgr manager.Manager, projects *store.Store, reconciler reconcile.Typ
 			return err
 		}
 		starting(ctx, queue)
-		projects.Subscribe(queue.Add)
+		projects.Subscribe(metrics.Syncer.Queueing(queue.Add))
 		return nil
 	}))
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/internal/audit"
+	"glowpod.dev/guard/internal/metrics"
 	"glowpod.dev/guard/internal/project"
 	"glowpod.dev/guard/internal/store"
 )
@@ -42,6 +43,7 @@ func (w *Writer) write(ctx context.Context, write project.Write) error {
 	err := w.send(ctx, write)
 	if err == nil {
 		w.Audit.Write(write)
+		metrics.Wrote(write, w.Store.Cluster.Guard)
 		return nil
 	}
 	before := w.Store.Namespace(write.Ref.Namespace)
