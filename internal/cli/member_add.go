@@ -4,33 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
 
 	"glowpod.dev/guard/internal/project"
 )
 
 type memberAdd struct {
-	connection *genericclioptions.ConfigFlags
-	printing   *genericclioptions.PrintFlags
-	streams    genericiooptions.IOStreams
+	*plugin
+	printing *genericclioptions.PrintFlags
 
-	users, groups                      []string
-	project, role, clusterRole, dryRun string
-	cluster                            bool
+	users, groups              []string
+	project, role, clusterRole string
+	cluster                    bool
 }
 
-func newMemberAdd(connection *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
-	m := &memberAdd{connection: connection, streams: streams, printing: genericclioptions.NewPrintFlags("created").WithTypeSetter(scheme.Scheme)}
+func newMemberAdd(p *plugin) *cobra.Command {
+	m := &memberAdd{plugin: p, printing: genericclioptions.NewPrintFlags("created").WithTypeSetter(scheme.Scheme)}
 	command := &cobra.Command{
 		Use:   "add (--project P | --cluster) (--user U | --group G) --role R",
 		Short: "Make a user or group a member of a project, or of the cluster",
@@ -48,8 +44,7 @@ func newMemberAdd(connection *genericclioptions.ConfigFlags, streams genericioop
 	flags.StringArrayVar(&m.groups, "group", nil, "the group to add, as Kubernetes sees it")
 	flags.StringVar(&m.role, "role", "", "owner, member or read-only; with --cluster: owner, read-only or custom")
 	flags.StringVar(&m.clusterRole, "cluster-role", "", "the ClusterRole for --cluster --role custom")
-	flags.StringVar(&m.dryRun, "dry-run", "none", "none, server or client")
-	flags.Lookup("dry-run").NoOptDefVal = "client"
+	p.addDryRun(command)
 	m.printing.AddFlags(command)
 	for _, pair := range [][]string{{"project", "cluster"}, {"user", "group"}} {
 		command.MarkFlagsOneRequired(pair...)
@@ -71,9 +66,6 @@ func (m *memberAdd) run(ctx context.Context) error {
 	if err := subject.Validate(); err != nil {
 		return err
 	}
-	if !slices.Contains([]string{"none", "server", "client"}, m.dryRun) {
-		return fmt.Errorf("--dry-run must be none, server or client, not %q", m.dryRun)
-	}
 	if m.dryRun != "none" {
 		m.printing.NamePrintFlags.Operation += " (dry run)"
 	}
@@ -91,7 +83,7 @@ func (m *memberAdd) run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return printer.PrintObj(binding, m.streams.Out)
+	return printer.PrintObj(binding, m.Out)
 }
 
 func (m *memberAdd) addToProject(ctx context.Context, subject project.Subject, role project.Role) (project.Object, error) {
@@ -150,11 +142,10 @@ func (m *memberAdd) addToCluster(ctx context.Context, subject project.Subject, r
 }
 
 func (m *memberAdd) connect() (kubernetes.Interface, error) {
-	config, err := m.connection.ToRESTConfig()
+	config, err := m.restConfig()
 	if err != nil {
 		return nil, err
 	}
-	config.WarningHandler = rest.NewWarningWriter(m.streams.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
 	return kubernetes.NewForConfig(config)
 }
 

@@ -2,12 +2,21 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"glowpod.dev/guard/internal/version"
 )
+
+// Run carries out one command line, and returns its exit code.
+func Run(ctx context.Context, streams genericiooptions.IOStreams, args []string) int {
+	root := New(streams)
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	return reportExit(streams.ErrOut, command, err)
+}
 
 // New returns the root command.
 func New(streams genericiooptions.IOStreams) *cobra.Command {
@@ -17,18 +26,23 @@ func New(streams genericiooptions.IOStreams) *cobra.Command {
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl glowpod"},
 		Version:           version.String(),
 		SilenceUsage:      true,
+		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
+	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
-	connection := genericclioptions.NewConfigFlags(true)
-	connection.AuthInfoName, connection.ClusterName = nil, nil // --user and --cluster speak of members here
-	connection.AddFlags(root.PersistentFlags())
+	p := newPlugin(streams, root.PersistentFlags())
 
-	// Without RunE, cobra answers a command that it does not know with help and success.
-	member := &cobra.Command{Use: "member", Short: "Work with members", Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
-	member.FParseErrWhitelist.UnknownFlags = true // so that the error names the command, not its flags
-	member.AddCommand(newMemberAdd(connection, streams))
-	root.AddCommand(member)
+	root.AddCommand(commandGroup("member", "Work with members", newMemberAdd(p)))
 	return root
+}
+
+// commandGroup returns a command that only holds others.
+func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	// Without RunE, cobra answers a command that it does not know with help and success.
+	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	group.FParseErrWhitelist.UnknownFlags = true // so that the error names the command, not its flags
+	group.AddCommand(commands...)
+	return group
 }
