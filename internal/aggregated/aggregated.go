@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,27 +18,37 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"glowpod.dev/guard/internal/access"
+	"glowpod.dev/guard/internal/aggregated/accessapi"
+	"glowpod.dev/guard/internal/project"
 )
 
 const (
-	group   = "access.guard.glowpod.dev"
-	version = "v1alpha1"
-	// Path is where the API is served. The chart names it too.
-	Path = "/apis/" + group + "/" + version
+	// Path is where the API is served.
+	Path = accessapi.Path
 
 	// authentication is the ConfigMap in which the API server publishes how to recognise its proxy.
 	authentication = "extension-apiserver-authentication"
 )
 
-// API answers discovery, and passes the API server's own calls to the fill.
+// API answers discovery, tells people their own projects, and passes the API server's own calls to the fill.
 type API struct {
 	proxy authenticator.Request
 	ca    *dynamiccertificates.ConfigMapCAController
 	fill  http.Handler
+
+	cached  client.Reader
+	cluster *project.Cluster
 }
 
-// New returns an API that follows the proxy's CA and settings until ctx ends.
-func New(ctx context.Context, clients kubernetes.Interface, fill http.Handler) (*API, error) {
+// New returns an API that follows the proxy's CA and settings until ctx ends. The cache must not have started yet.
+func New(ctx context.Context, clients kubernetes.Interface, cached cache.Cache, cluster *project.Cluster, fill http.Handler) (*API, error) {
+	if err := access.IndexRoleBindings(ctx, cached); err != nil {
+		return nil, err
+	}
 	ca, err := dynamiccertificates.NewDynamicCAFromConfigMapController(
 		"request-header", metav1.NamespaceSystem, authentication, "requestheader-client-ca-file", clients)
 	if err != nil {
@@ -53,7 +64,7 @@ func New(ctx context.Context, clients kubernetes.Interface, fill http.Handler) (
 	go headers.Run(ctx, 1)
 
 	type list = headerrequest.StringSliceProviderFunc
-	return &API{ca: ca, fill: fill, proxy: headerrequest.NewDynamicVerifyOptionsSecure(ca.VerifyOptions,
+	return &API{ca: ca, fill: fill, cached: cached, cluster: cluster, proxy: headerrequest.NewDynamicVerifyOptionsSecure(ca.VerifyOptions,
 		list(headers.AllowedClientNames), list(headers.UsernameHeaders), list(headers.UIDHeaders),
 		list(headers.GroupHeaders), list(headers.ExtraHeaderPrefixes))}, nil
 }
@@ -77,18 +88,24 @@ func (a *API) authenticate(r *http.Request) user.Info {
 }
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	fills := schema.GroupResource{Group: group, Resource: "fills"}
+	fills := schema.GroupResource{Group: accessapi.Group, Resource: "fills"}
+	resource, name, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, Path+"/"), "/")
 	switch caller := a.authenticate(r); {
 	case caller == nil:
 		fail(w, apierrors.NewUnauthorized("this API is served only through the API server"))
 	case r.URL.Path == Path && r.Method == http.MethodGet:
 		respond(w, http.StatusOK, &metav1.APIResourceList{
 			TypeMeta:     metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
-			GroupVersion: group + "/" + version,
-			APIResources: []metav1.APIResource{{Name: fills.Resource, SingularName: "fill", Kind: "Fill", Verbs: metav1.Verbs{"create"}}},
+			GroupVersion: accessapi.GroupVersion,
+			APIResources: []metav1.APIResource{
+				{Name: fills.Resource, SingularName: "fill", Kind: "Fill", Verbs: metav1.Verbs{"create"}},
+				{Name: myProjects.Resource, SingularName: "myproject", Kind: myProjectKind, Verbs: metav1.Verbs{"get", "list"}},
+			},
 		})
+	case resource == myProjects.Resource && r.Method == http.MethodGet:
+		a.serveMyProjects(w, r, caller, name)
 	case r.URL.Path != Path+"/"+fills.Resource || r.Method != http.MethodPost:
-		fail(w, apierrors.NewMethodNotSupported(fills, r.Method))
+		fail(w, apierrors.NewMethodNotSupported(schema.GroupResource{Group: accessapi.Group, Resource: resource}, r.Method))
 	case caller.GetName() != user.APIServerUser || !slices.Contains(caller.GetGroups(), user.SystemPrivilegedGroup):
 		fail(w, apierrors.NewForbidden(fills, "", fmt.Errorf("only the API server calls the fill, not %q: write the namespace or binding itself", caller.GetName())))
 	default:
@@ -102,7 +119,7 @@ func fail(w http.ResponseWriter, err *apierrors.StatusError) {
 	respond(w, int(status.Code), &status)
 }
 
-func respond[T metav1.Status | metav1.APIResourceList](w http.ResponseWriter, code int, body *T) {
+func respond[T metav1.Status | metav1.APIResourceList | metav1.Table | accessapi.MyProject | accessapi.MyProjectList](w http.ResponseWriter, code int, body *T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(body) // fails only if the caller has gone

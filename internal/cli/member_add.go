@@ -8,25 +8,20 @@ import (
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/internal/project"
 )
 
 type memberAdd struct {
 	*plugin
-	printing *genericclioptions.PrintFlags
-
-	users, groups              []string
-	project, role, clusterRole string
-	cluster                    bool
+	scope             scopeFlags
+	subjects          subjectFlags
+	role, clusterRole string
 }
 
 func newMemberAdd(p *plugin) *cobra.Command {
-	m := &memberAdd{plugin: p, printing: genericclioptions.NewPrintFlags("created").WithTypeSetter(scheme.Scheme)}
+	m := &memberAdd{plugin: p}
 	command := &cobra.Command{
 		Use:   "add (--project P | --cluster) (--user U | --group G) --role R",
 		Short: "Make a user or group a member of a project, or of the cluster",
@@ -37,122 +32,109 @@ func newMemberAdd(p *plugin) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return m.run(command.Context()) },
 	}
-	flags := command.Flags()
-	flags.StringVar(&m.project, "project", "", "the project to join")
-	flags.BoolVar(&m.cluster, "cluster", false, "join the whole cluster")
-	flags.StringArrayVar(&m.users, "user", nil, "the user to add, as Kubernetes sees them")
-	flags.StringArrayVar(&m.groups, "group", nil, "the group to add, as Kubernetes sees it")
-	flags.StringVar(&m.role, "role", "", "owner, member or read-only; with --cluster: owner, read-only or custom")
-	flags.StringVar(&m.clusterRole, "cluster-role", "", "the ClusterRole for --cluster --role custom")
-	p.addDryRun(command)
-	m.printing.AddFlags(command)
-	for _, pair := range [][]string{{"project", "cluster"}, {"user", "group"}} {
-		command.MarkFlagsOneRequired(pair...)
-		command.MarkFlagsMutuallyExclusive(pair...)
-	}
+	m.scope.addTo(command, p)
+	m.subjects.requireOne(command)
+	command.Flags().StringVar(&m.role, "role", "", "owner, member or read-only; with --cluster: owner, read-only or custom")
+	command.Flags().StringVar(&m.clusterRole, "cluster-role", "", "the ClusterRole for --cluster --role custom")
 	command.MarkFlagsMutuallyExclusive("project", "cluster-role")
+	completeFlag(command, "role", m.scope.completeRoles)
+	p.addWriteFlags(command)
 	return command
 }
 
 func (m *memberAdd) run(ctx context.Context) error {
-	kind, names := rbacv1.UserKind, m.users
-	if len(m.groups) > 0 {
-		kind, names = rbacv1.GroupKind, m.groups
+	subject, err := m.subjects.one()
+	if err != nil {
+		return err
 	}
-	if len(names) != 1 {
-		return fmt.Errorf("a member is one user or group, so run this once for each of %q", names)
-	}
-	subject := project.Subject{Kind: kind, Name: names[0]}
 	if err := subject.Validate(); err != nil {
 		return err
 	}
-	if m.dryRun != "none" {
-		m.printing.NamePrintFlags.Operation += " (dry run)"
+	if m.scope.cluster {
+		return m.addToCluster(ctx, subject, project.Role(m.role))
 	}
-	printer, err := m.printing.ToPrinter()
-	if err != nil {
-		return err
-	}
-	add := m.addToProject
-	if m.cluster {
-		add = m.addToCluster
-	}
-	binding, err := add(ctx, subject, project.Role(m.role))
-	if apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("%s is a member already; to change their role, first delete their binding in each namespace: %w", subject, err)
-	} else if err != nil {
-		return err
-	}
-	return printer.PrintObj(binding, m.Out)
+	return m.addToProject(ctx, subject, project.Role(m.role))
 }
 
-func (m *memberAdd) addToProject(ctx context.Context, subject project.Subject, role project.Role) (project.Object, error) {
-	if !project.ValidName(m.project) {
-		return nil, fmt.Errorf("%q is no project's name: that is at most 63 lower-case letters, digits and inner hyphens", m.project)
+func (m *memberAdd) addToProject(ctx context.Context, subject project.Subject, role project.Role) (err error) {
+	if err := checkProjectName(m.scope.project); err != nil {
+		return err
 	}
 	if role.ClusterRole() == "" {
-		return nil, fmt.Errorf("--role must be owner, member or read-only, not %q", role)
+		return fmt.Errorf("--role must be owner, member or read-only, not %q", role)
 	}
-	binding := project.NewBinding(m.project, *m.connection.Namespace, subject, role)
-	if m.dryRun == "client" && binding.Namespace != "" {
-		return binding, nil
-	}
-	clients, err := m.connect()
-	if err != nil {
-		return nil, err
-	}
+	binding, stored := project.NewBinding(m.scope.project, *m.connection.Namespace, subject, role), &rbacv1.RoleBinding{}
 	if binding.Namespace == "" {
-		if binding.Namespace, err = m.firstNamespace(ctx, clients); err != nil || m.dryRun == "client" {
-			return binding, err
+		if binding.Namespace, err = m.firstNamespace(ctx); err != nil {
+			return err
 		}
 	}
-	return clients.RbacV1().RoleBindings(binding.Namespace).Create(ctx, binding, m.createOptions())
-}
-
-func (m *memberAdd) firstNamespace(ctx context.Context, clients kubernetes.Interface) (string, error) {
-	list, err := clients.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: project.Label + "=" + m.project})
+	if exists, err := m.create(ctx, binding, stored); !exists || err != nil {
+		return err
+	}
+	cluster, err := m.clusterOf(ctx, []*rbacv1.RoleBinding{stored})
 	if err != nil {
-		return "", fmt.Errorf("could not find the project's namespaces, so name one with --namespace: %w", err)
+		return err
 	}
-	for _, namespace := range list.Items {
-		if namespace.DeletionTimestamp == nil {
-			return namespace.Name, nil
-		}
+	switch b := cluster.ReadBinding(stored); {
+	case !b.Managed:
+		return fmt.Errorf("RoleBinding %q in %s is not Glowpod's, and has the name that %s needs: delete it, or choose another --namespace", b.Name, b.Namespace, subject)
+	case !b.Standing() || b.Copy && b.Origin == nil:
+		return fmt.Errorf("RoleBinding %q in %s makes nobody a member: clear it away with `member remove`, then run this again", b.Name, b.Namespace)
+	case b.Role != role:
+		return errAnotherRole(subject, string(b.Role))
+	case b.Copy || b.IsGrant():
+		return m.report(stored, "unchanged")
+	default:
+		return m.spread(ctx, b)
 	}
-	return "", fmt.Errorf("project %q has no namespace: check the name, or label one %s=%s", m.project, project.Label, m.project)
 }
 
-func (m *memberAdd) addToCluster(ctx context.Context, subject project.Subject, role project.Role) (project.Object, error) {
+func (m *memberAdd) firstNamespace(ctx context.Context) (string, error) {
+	outline, err := m.findProject(ctx, m.scope.project)
+	switch {
+	case errors.Is(err, errNoSuchProject):
+		return "", err
+	case err != nil:
+		return "", fmt.Errorf("%w\nIf you know its namespaces, name one with --namespace", err)
+	case len(outline.Namespaces) == 0:
+		return "", fmt.Errorf("project %q has no namespace: give it one with `namespace create`", outline.Name)
+	}
+	return outline.Namespaces[0], nil
+}
+
+func (m *memberAdd) addToCluster(ctx context.Context, subject project.Subject, role project.Role) error {
 	clusterRole := role.ClusterWideRole()
 	if role == project.Custom {
 		clusterRole = m.clusterRole
 	}
 	if clusterRole == "" || (role != project.Custom && m.clusterRole != "") {
-		return nil, errors.New("--cluster takes --role owner, --role read-only, or --role custom with --cluster-role")
+		return errors.New("--cluster takes --role owner, --role read-only, or --role custom with --cluster-role")
 	}
-	binding := project.NewClusterBinding(subject, role, clusterRole)
-	if m.dryRun == "client" {
-		return binding, nil
+	binding, stored := project.NewClusterBinding(subject, role, clusterRole), &rbacv1.ClusterRoleBinding{}
+	if exists, err := m.create(ctx, binding, stored); !exists || err != nil {
+		return err
 	}
-	clients, err := m.connect()
-	if err != nil {
-		return nil, err
+	switch named, err := project.SubjectOf(stored.Subjects); {
+	case !project.IsGlowpods(stored.ObjectMeta):
+		return fmt.Errorf("ClusterRoleBinding %q is not Glowpod's, and has the name that %s needs: delete it first", stored.Name, subject)
+	case err != nil || named != subject || stored.DeletionTimestamp != nil:
+		return fmt.Errorf("ClusterRoleBinding %q makes nobody a member: clear it away with `member remove`, then run this again", stored.Name)
+	case stored.RoleRef != binding.RoleRef:
+		return errAnotherRole(subject, stored.RoleRef.Name)
 	}
-	return clients.RbacV1().ClusterRoleBindings().Create(ctx, binding, m.createOptions())
+	return m.report(stored, "unchanged")
 }
 
-func (m *memberAdd) connect() (kubernetes.Interface, error) {
-	config, err := m.restConfig()
-	if err != nil {
-		return nil, err
+// create reads the binding into stored if one of its name exists.
+func (m *memberAdd) create(ctx context.Context, binding, stored client.Object) (exists bool, err error) {
+	err = m.write(binding, "created", func(c client.Client) error { return c.Create(ctx, binding) })
+	if !apierrors.IsAlreadyExists(err) {
+		return false, err
 	}
-	return kubernetes.NewForConfig(config)
+	return true, m.read(ctx, client.ObjectKeyFromObject(binding), stored)
 }
 
-func (m *memberAdd) createOptions() metav1.CreateOptions {
-	options := metav1.CreateOptions{FieldManager: project.ManagedByGlowpod}
-	if m.dryRun == "server" {
-		options.DryRun = []string{metav1.DryRunAll}
-	}
-	return options
+func errAnotherRole(subject project.Subject, role string) error {
+	return fmt.Errorf("%s is a member already, with the role %q: to change that, first run `member remove`", subject, role)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -43,6 +44,20 @@ type table struct {
 }
 
 func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+
+// withoutEmptyColumns is for people: a script needs the same columns every time.
+func (t *table) withoutEmptyColumns() *table {
+	narrow := &table{rows: make([][]string, len(t.rows))}
+	for column, title := range t.columns {
+		if slices.ContainsFunc(t.rows, func(row []string) bool { return row[column] != "" }) {
+			narrow.columns = append(narrow.columns, title)
+			for i, row := range t.rows {
+				narrow.rows[i] = append(narrow.rows[i], row[column])
+			}
+		}
+	}
+	return narrow
+}
 
 // printResult prints data as JSON or YAML, and view in the other formats. -o name is its first column.
 func printResult[T any](out io.Writer, format outputFormat, data T, view table) error {

@@ -1,15 +1,18 @@
 package cli
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/cli-runtime/pkg/printers"
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,12 +31,20 @@ type plugin struct {
 	dryRun dryRun
 	// client acts as the person who runs the plugin. Under --dry-run it stores nothing.
 	client func() (client.Client, error)
+	// printing is -o of the commands that write, and printer is nil without it.
+	printing *genericclioptions.PrintFlags
+	printer  printers.ResourcePrinter
+	written  atomic.Int64
+	screen   screen
 }
 
 func newPlugin(streams genericiooptions.IOStreams, flags *pflag.FlagSet) *plugin {
 	p := &plugin{IOStreams: streams, connection: genericclioptions.NewConfigFlags(true), scheme: runtime.NewScheme(), dryRun: dryRunNone}
 	p.connection.AuthInfoName, p.connection.ClusterName = nil, nil // --user and --cluster speak of members here
 	p.connection.AddFlags(flags)
+	utilruntime.Must(errors.Join(builtin.AddToScheme(p.scheme), v1alpha1.AddToScheme(p.scheme)))
+	p.printing = genericclioptions.NewPrintFlags("").WithTypeSetter(p.scheme)
+	p.screen.terminal = printers.AllowsColorOutput(p.ErrOut)
 	p.client = sync.OnceValues(p.connect)
 	return p
 }
@@ -44,30 +55,18 @@ func (p *plugin) restConfig() (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	config = rest.CopyConfig(config)
 	config.QPS = -1
-	config.WarningHandler = rest.NewWarningWriter(p.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
+	config.WarningHandlerWithContext = p
 	return config, nil
 }
 
 func (p *plugin) connect() (client.Client, error) {
 	config, err := p.restConfig()
-	if err := errors.Join(err, builtin.AddToScheme(p.scheme), v1alpha1.AddToScheme(p.scheme)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return client.New(config, client.Options{Scheme: p.scheme, FieldOwner: project.ManagedByGlowpod, DryRun: new(p.dryRun != dryRunNone)})
-}
-
-// changed prints the line for one change, as kubectl does: "namespace/a created".
-func (p *plugin) changed(what, how string) {
-	if p.dryRun != dryRunNone {
-		how += " (dry run)"
-	}
-	_, _ = fmt.Fprintln(p.Out, terminalText(what+" "+how))
-}
-
-// warn prints a line that does not fail the command.
-func (p *plugin) warn(message string) {
-	_, _ = fmt.Fprintln(p.ErrOut, "Warning: "+terminalText(message))
 }
 
 // dryRun is the value of --dry-run. Under dryRunClient a command must not send its writes.
@@ -82,4 +81,12 @@ const (
 func (p *plugin) addDryRun(command *cobra.Command) {
 	addChoice(command, &p.dryRun, "dry-run", "", "store nothing, with or without asking the server", dryRunNone, dryRunServer, dryRunClient)
 	command.Flags().Lookup("dry-run").NoOptDefVal = string(dryRunClient)
+}
+
+func (p *plugin) read(ctx context.Context, key client.ObjectKey, object client.Object) error {
+	c, err := p.client()
+	if err != nil {
+		return err
+	}
+	return c.Get(ctx, key, object)
 }

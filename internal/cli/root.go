@@ -21,20 +21,27 @@ func Run(ctx context.Context, streams genericiooptions.IOStreams, args []string)
 // New returns the root command.
 func New(streams genericiooptions.IOStreams) *cobra.Command {
 	root := &cobra.Command{
-		Use:               "kubectl-glowpod",
-		Short:             "Work with Glowpod projects",
-		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl glowpod"},
-		Version:           version.String(),
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		Use:           "kubectl-glowpod",
+		Short:         "Work with Glowpod projects",
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl glowpod"},
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
 	}
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
 	p := newPlugin(streams, root.PersistentFlags())
+	completeFlag(root, "namespace", p.completeNamespaces)
+	completeFlag(root, "context", p.completeFrom(p.contextNames))
 
-	root.AddCommand(commandGroup("member", "Work with members", newMemberAdd(p)))
+	root.AddCommand(
+		commandGroup("project", "Work with projects", newProjectList(p), newProjectDescribe(p), newProjectCreate(p), newProjectDelete(p)),
+		commandGroup("namespace", "Put namespaces into projects, and take them out", newNamespaceCreate(p), newNamespaceAdd(p), newNamespaceRemove(p)),
+		commandGroup("member", "Work with members", newMemberList(p), newMemberAdd(p), newMemberRemove(p), newMemberApply(p)),
+		newAccess(p),
+		newAudit(p),
+	)
 	return root
 }
 

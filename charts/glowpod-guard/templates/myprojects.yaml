@@ -1,0 +1,21 @@
+{{- if include "guard.fills" . }}
+# `kubectl get myprojects` tells a person only of their own bindings, so everyone may ask.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: glowpod-guard-myprojects
+  labels: {{- include "guard.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [access.guard.glowpod.dev]
+    resources: [myprojects]
+    verbs: [get, list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: glowpod-guard-myprojects
+  labels: {{- include "guard.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: glowpod-guard-myprojects}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+{{- end }}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"glowpod.dev/guard/internal/project"
+)
+
+func newAccess(p *plugin) *cobra.Command {
+	var subjects subjectFlags
+	command := &cobra.Command{
+		Use:   "access (--user U | --group G)...",
+		Short: "List everything that a user or group holds, cluster-wide",
+		Long: "List every binding that names the subject, in a project or not. Kubernetes does not know who is in\n" +
+			"a group, so to see all that a person holds, name their groups too.",
+		Example: "  kubectl glowpod access --user ldap:bob --group oidc:payments\n  kubectl glowpod access --user system:serviceaccount:payments-prod:ci -o csv",
+		Args:    cobra.NoArgs,
+	}
+	subjects.addTo(command)
+	command.MarkFlagsOneRequired("user", "group")
+	format := addOutput(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		keep, err := subjects.filter()
+		if err != nil {
+			return err
+		}
+		s, err := p.surveyCluster(command.Context())
+		if apierrors.IsForbidden(err) {
+			return fmt.Errorf("%w\nA part could pass for the whole, so this takes the right to list all namespaces and bindings. For one project, use `member list --user`", err)
+		} else if err != nil {
+			return err
+		}
+		return p.printAccess(*format, s.holdings(keep))
+	}
+	return command
+}
+
+func (p *plugin) surveyCluster(ctx context.Context) (*survey, error) {
+	s := &survey{}
+	var clusterWide []*rbacv1.RoleBinding
+	var bindingsErr error
+	var others errgroup.Group
+	others.Go(func() (err error) { clusterWide, err = p.clusterRoleBindings(ctx); return err })
+	others.Go(func() (err error) { s.cluster, err = p.clusterOf(ctx, nil); return err })
+	others.Go(func() (err error) {
+		s.projects, err = p.labelledProjects(ctx, client.HasLabels{project.Label})
+		return err
+	})
+	_, stop := p.progress("Reading bindings", 1)
+	defer stop()
+	s.bindings, bindingsErr = p.roleBindings(ctx)
+	err := others.Wait()
+	s.bindings = append(s.bindings, clusterWide...)
+	return s, cmp.Or(bindingsErr, err)
+}
+
+func (p *plugin) printAccess(format outputFormat, holdings []*holding) error {
+	view := holdingRecords(holdings)
+	switch format {
+	case formatTable:
+		if len(holdings) == 0 {
+			p.printLine(p.ErrOut, "No binding names them.")
+			return nil
+		}
+		view = table{columns: []string{"NAME", "KIND", "PROJECT", "ROLE", "FROM", "NAMESPACES"}}
+		for _, h := range holdings {
+			view.add(h.Name, h.Kind, h.Project, h.role(), h.from(), h.where())
+		}
+	case formatName:
+		view = table{}
+		for _, h := range holdings {
+			for _, b := range h.bindings {
+				view.add(path.Join(b.Namespace, b.Name))
+			}
+		}
+	}
+	return printResult(p.Out, format, holdings, view)
+}

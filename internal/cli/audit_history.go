@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"glowpod.dev/guard/internal/audit"
+	"glowpod.dev/guard/internal/project"
+)
+
+// auditEntry is one decision, or one change in any number of namespaces.
+type auditEntry struct {
+	Time    time.Time `json:"time"`
+	By      string    `json:"by"`
+	Project string    `json:"project,omitempty"`
+	// Event is the decision, or the change.
+	Event     string `json:"event"`
+	Operation string `json:"operation,omitempty"`
+	// Kind is that of the object asked for; for a change it is access, policy or namespace.
+	Kind       string   `json:"kind"`
+	Name       string   `json:"name,omitempty"`
+	Namespaces []string `json:"namespaces,omitempty"`
+	Subject    string   `json:"subject,omitempty"`
+	Role       string   `json:"role,omitempty"`
+	Reason     string   `json:"reason,omitempty"`
+	DryRun     bool     `json:"dryRun,omitempty"`
+	// AuditOnly means that the guard was in audit mode, and so did not do this.
+	AuditOnly bool `json:"auditOnly,omitempty"`
+
+	latest time.Time
+}
+
+// auditBookkeeping are the changes that alter nobody's access.
+var auditBookkeeping = []project.Change{project.Relinked, project.Settled, project.Promoted, project.Stamped}
+
+// historyOf sorts the lines by time. Unless all is set, it tells each change once, and leaves out what changed nothing.
+func historyOf(lines []audit.Line, all bool) []*auditEntry {
+	slices.SortStableFunc(lines, func(a, b audit.Line) int { return a.Time.Compare(b.Time) })
+	lines = slices.Compact(lines) // logs that overlap
+	type object struct{ by, namespace, name string }
+	objectOf := func(line audit.Line) object { return object{cmp.Or(line.By, line.User), line.Namespace, line.Name} }
+	history := []*auditEntry{}
+	subjects, patches := map[string]string{}, map[object]audit.Line{}
+	allowed, changes := map[object]*auditEntry{}, map[object]*auditEntry{}
+	told := map[*auditEntry]bool{}
+	for _, line := range lines {
+		entry, key := auditEntryOf(line), objectOf(line)
+		if line.Subject != "" && project.OfBindingName(line.Name) != "" {
+			subjects[line.Name] = line.Subject
+		}
+		switch {
+		case all:
+		case line.DryRun || slices.Contains(auditBookkeeping, line.Change):
+			continue
+		case line.Decision == audit.Patched:
+			patches[key] = line
+			continue
+		case line.Decision != "":
+			if patch := patches[key]; line.Decision == audit.Allowed && line.Time.Sub(patch.Time) < project.DoubtWindow {
+				entry.Reason = cmp.Or(entry.Reason, patch.Reason)
+			}
+			if delete(patches, key); line.Decision == audit.Allowed {
+				allowed[key] = entry
+			}
+		default:
+			if request := allowed[key]; request != nil && line.Time.Sub(request.Time) < project.DoubtWindow {
+				told[request] = true
+			}
+			if key.namespace = ""; changes[key].absorbs(entry) {
+				continue
+			}
+			changes[key] = entry
+		}
+		history = append(history, entry)
+	}
+	history = slices.DeleteFunc(history, func(entry *auditEntry) bool { return told[entry] })
+	for _, entry := range history {
+		entry.Subject = cmp.Or(entry.Subject, subjects[entry.Name])
+		slices.Sort(entry.Namespaces)
+		entry.Namespaces = slices.Compact(entry.Namespaces)
+	}
+	return history
+}
+
+func auditEntryOf(line audit.Line) *auditEntry {
+	entry := &auditEntry{
+		Time: line.Time, latest: line.Time, By: cmp.Or(line.By, line.User), Project: line.Project,
+		Event: cmp.Or(string(line.Decision), string(line.Change)), Operation: strings.ToLower(line.Operation), Kind: cmp.Or(line.Kind, line.What()),
+		Name: line.Name, Subject: line.Subject, Role: line.Role, Reason: line.Reason, DryRun: line.DryRun, AuditOnly: line.Withheld(),
+	}
+	if line.Namespace != "" {
+		entry.Namespaces = []string{line.Namespace}
+	}
+	return entry
+}
+
+// absorbs adds the next entry's namespace, if that is the same change going on.
+func (e *auditEntry) absorbs(next *auditEntry) bool {
+	if e == nil || next.Time.Sub(e.latest) > time.Second || e.Project != next.Project || e.Event != next.Event || e.Subject != next.Subject || e.Role != next.Role || e.AuditOnly != next.AuditOnly {
+		return false
+	}
+	e.Namespaces, e.latest = append(e.Namespaces, next.Namespaces...), next.Time
+	return true
+}
+
+func (e *auditEntry) sentence(list func([]string) string) string {
+	var text string
+	switch where := list(e.Namespaces); {
+	case e.Operation != "":
+		if e.Kind == string(project.KindNamespace) {
+			where = ""
+		}
+		text = fmt.Sprintf("%s: %s %s %s", e.Event, e.Operation, e.Kind, path.Join(where, e.Name))
+		if e.Subject != "" {
+			text += " of " + e.Subject
+		}
+		if e.Reason != "" {
+			text += ": " + strings.ReplaceAll(e.Reason, "\n", " ")
+		}
+	case e.Kind == "access":
+		text = fmt.Sprintf("%s %s as %s in %s", e.Event, cmp.Or(e.Subject, e.Name), e.Role, where)
+	case e.Name == "":
+		text = fmt.Sprintf("%s %s %s", e.Event, e.Kind, where)
+	default:
+		text = fmt.Sprintf("%s %s %s in %s", e.Event, e.Kind, e.Name, where)
+	}
+	switch {
+	case e.DryRun:
+		return "(dry run) " + text
+	case e.AuditOnly:
+		return "(audit mode: not done) " + text
+	}
+	return text
+}

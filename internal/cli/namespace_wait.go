@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"glowpod.dev/guard/internal/project"
+)
+
+const (
+	namespacePollInterval = 20 * time.Millisecond
+	// authorizerLag is how long the API server is given to act on a binding that exists.
+	authorizerLag = 3 * time.Second
+)
+
+// awaitUsable waits until each namespace has its bindings and policies, and the person can deploy to it.
+func (n *namespaceChange) awaitUsable(ctx context.Context, names []string) error {
+	if n.dryRun != dryRunNone {
+		return nil
+	}
+	return inParallel(n.plugin, "Waiting for the guard", names, func(name string) error {
+		// The right to read a namespace may come with its bindings.
+		err := n.await(ctx, name, "does not have its bindings and policies yet", func(namespace *project.Namespace, err error) (bool, error) {
+			if apierrors.IsForbidden(err) {
+				return false, nil
+			}
+			return !namespace.Filling(), err
+		})
+		if err != nil {
+			return err
+		}
+		var allowed bool
+		err = wait.PollUntilContextTimeout(ctx, namespacePollInterval, authorizerLag, true, func(context.Context) (bool, error) {
+			var err error
+			if allowed, err = n.mayDeploy(ctx, name); !allowed {
+				return false, err
+			}
+			// No pod can be created before Kubernetes has made this account.
+			return !apierrors.IsNotFound(n.read(ctx, client.ObjectKey{Namespace: name, Name: "default"}, &corev1.ServiceAccount{})), nil
+		})
+		if !wait.Interrupted(err) {
+			return err
+		}
+		if !allowed {
+			n.warn(fmt.Sprintf("namespace %s is ready for the members of project %s, but you cannot deploy to it", name, n.project))
+		}
+		return nil
+	})
+}
+
+// mayDeploy asks about Secrets, which Helm writes first.
+func (n *namespaceChange) mayDeploy(ctx context.Context, namespace string) (bool, error) {
+	c, err := n.client()
+	if err != nil {
+		return false, err
+	}
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "create", Resource: "secrets", Namespace: namespace},
+	}}
+	err = c.Create(ctx, review)
+	return review.Status.Allowed, err
+}
+
+// awaitCleared waits until the guard has taken the members' bindings out of each namespace. Where no guard
+// has marked the departure, as in audit mode, it deletes them itself.
+func (n *namespaceChange) awaitCleared(ctx context.Context, departures []departure) error {
+	if n.dryRun != dryRunNone {
+		return nil
+	}
+	return inParallel(n.plugin, "Waiting for the guard", departures, func(d departure) error {
+		if !slices.Contains(new(project.Cluster).ReadNamespace(d.namespace).Left, d.from) {
+			return n.deleteMembers(ctx, d)
+		}
+		return n.await(ctx, d.namespace.Name, "still has bindings or policies of project "+d.from, func(namespace *project.Namespace, err error) (bool, error) {
+			if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+				return true, nil // the person's own binding has gone with the others
+			}
+			return !slices.Contains(namespace.Left, d.from), err
+		})
+	})
+}
+
+func (n *namespaceChange) deleteMembers(ctx context.Context, d departure) error {
+	bindings, err := n.roleBindings(ctx, client.InNamespace(d.namespace.Name))
+	for _, b := range bindings {
+		if err == nil && project.OfBindingName(b.Name) == d.from && project.IsGlowpods(b.ObjectMeta) {
+			err = client.IgnoreNotFound(n.write(b, "deleted from "+b.Namespace, func(c client.Client) error { return revokeBinding(ctx, c, b) }))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nDelete the RoleBindings %s%s-* in %s yourself", err, project.MemberPrefix, d.from, d.namespace.Name)
+	}
+	return nil
+}
+
+// await reads the namespace until done, and otherwise says what it lacks.
+func (n *namespaceChange) await(ctx context.Context, name, lack string, done func(*project.Namespace, error) (bool, error)) error {
+	err := wait.PollUntilContextTimeout(ctx, namespacePollInterval, n.timeout, true, func(context.Context) (bool, error) {
+		namespace, err := n.readNamespace(ctx, name)
+		return done(new(project.Cluster).ReadNamespace(namespace), err)
+	})
+	if wait.Interrupted(err) {
+		return fmt.Errorf("after %s, namespace %q %s. The guard keeps trying: see `kubectl get events -n %s`", n.timeout, name, lack, name)
+	}
+	return err
+}

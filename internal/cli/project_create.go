@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"glowpod.dev/guard/internal/project"
+)
+
+func newProjectCreate(p *plugin) *cobra.Command {
+	n := &namespaceChange{plugin: p}
+	command := &cobra.Command{
+		Use:     "create P NS...",
+		Short:   "Start a project from new or existing namespaces",
+		Long:    "Start a project. Namespaces that exist join it, and the others are created. It has no members yet: add an owner next.",
+		Example: "  kubectl glowpod project create payments payments-prod payments-staging",
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) < 2 {
+				return errors.New("name the project, and then at least one namespace")
+			}
+			return errors.Join(checkProjectName(args[0]), namespaceArgs(command, args[1:]))
+		},
+		ValidArgsFunction: func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return cobra.NoFileCompletions(command, args, typed)
+			}
+			return p.completeNamespaces(command, args, typed)
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			n.project = args[0]
+			return n.found(command.Context(), args[1:])
+		},
+	}
+	n.addTo(command)
+	return command
+}
+
+func (n *namespaceChange) found(ctx context.Context, names []string) error {
+	outline, err := n.findProject(ctx, n.project)
+	if err != nil && !errors.Is(err, errNoSuchProject) && !errors.Is(err, errProjectUnseen) {
+		return err
+	}
+	// A project with none but these namespaces is an earlier run of this command.
+	if others := slices.DeleteFunc(outline.Namespaces, func(name string) bool { return slices.Contains(names, name) }); len(others) > 0 {
+		return fmt.Errorf("project %q exists, with %s: choose another name, or join it with `namespace add`", n.project, project.List(others))
+	}
+	var existing sync.Map
+	err = inParallel(n.plugin, "Reading namespaces", names, func(name string) error {
+		namespace, err := n.readNamespace(ctx, name)
+		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		existing.Store(name, true)
+		return n.checkCanJoin(namespace, false)
+	})
+	if err != nil {
+		return err
+	}
+	err = inTurn(n.plugin, "Adding namespaces", names, func(name string) error {
+		if _, exists := existing.Load(name); !exists {
+			return n.create(ctx, name)
+		}
+		namespace, err := n.readNamespace(ctx, name)
+		if err != nil {
+			return err
+		}
+		if err := n.checkCanJoin(namespace, false); err != nil {
+			return err
+		}
+		return n.add(ctx, namespace)
+	})
+	if err != nil {
+		return err
+	}
+	return n.awaitUsable(ctx, names)
+}
