@@ -49,18 +49,23 @@ type Tally struct {
 }
 
 // Read passes on each audit line of a log. Whatever precedes a line's JSON, such as a pod's name, is ignored.
-func Read(log io.Reader, each func(Line)) (tally Tally, err error) {
-	scanner := bufio.NewScanner(transform.NewReader(log, unicode.BOMOverride(transform.Nop)))
-	scanner.Buffer(make([]byte, 1<<16), maxLineMiB<<20)
-	number := 1
-	for ; scanner.Scan(); number++ {
-		text := bytes.TrimSpace(scanner.Bytes())
+func Read(log io.Reader, each func(Line)) (tally Tally, _ error) {
+	lines := bufio.NewReaderSize(transform.NewReader(log, unicode.BOMOverride(transform.Nop)), maxLineMiB<<20)
+	for number, ended := 1, false; !ended; number++ {
+		text, err := lines.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) {
+			return tally, fmt.Errorf("line %d is longer than %d MiB, so this is not the guard's log", number, maxLineMiB)
+		}
+		if ended = errors.Is(err, io.EOF); err != nil && !ended {
+			return tally, err
+		}
+		text = bytes.TrimSpace(text)
 		if len(text) == 0 || text[0] == '#' {
 			continue
 		}
 		var line Line
 		// The guard's other lines may use a field's name for something else.
-		err := json.Unmarshal(text[max(0, bytes.IndexByte(text, '{')):], &line)
+		err = json.Unmarshal(text[max(0, bytes.IndexByte(text, '{')):], &line)
 		_, otherShape := errors.AsType[*json.UnmarshalTypeError](err)
 		switch audits := line.Decision != "" || line.Change != ""; {
 		case line.Message == "" || err != nil && (audits || !otherShape):
@@ -73,10 +78,7 @@ func Read(log io.Reader, each func(Line)) (tally Tally, err error) {
 		}
 		tally.Readable++
 	}
-	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return tally, fmt.Errorf("line %d is longer than %d MiB, so this is not the guard's log", number, maxLineMiB)
-	}
-	return tally, scanner.Err()
+	return tally, nil
 }
 
 // Withheld reports whether audit mode kept the change, or the refusal, from happening.

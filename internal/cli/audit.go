@@ -26,7 +26,7 @@ func newAudit(p *plugin) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit [-f FILE]",
 		Short: "Turn the guard's log into a history of who changed what",
-		Long: "Read the guard's log from files, from a pipe, or else from its pods in --namespace (by default " + auditNamespace + ").\n" +
+		Long: "Read the guard's log from files, from a pipe, or else from its pods in --namespace (by default " + usualGuardNamespace + ").\n" +
 			"--user and --group pick whose access changed, and --by who asked.",
 		Example: "  kubectl glowpod audit --project payments --since 24h\n  kubectl glowpod audit -f guard.log --user ldap:bob",
 		Args:    cobra.NoArgs,
@@ -37,7 +37,7 @@ func newAudit(p *plugin) *cobra.Command {
 	a.subjects.addTo(command)
 	flags.StringVar(&a.by, "by", "", "only what this user asked for")
 	flags.DurationVar(&a.since, "since", 0, "only what is newer than this, such as 2h")
-	flags.BoolVar(&a.all, "all", false, "one entry for each line, with dry runs, patches and the guard's bookkeeping")
+	flags.BoolVar(&a.all, "all", false, "one entry for each line, with dry runs, patches, policies and the guard's bookkeeping")
 	format := addOutput(command, formatTable, formatJSON, formatYAML, formatCSV)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		subjects, err := a.subjects.all()
@@ -46,9 +46,15 @@ func newAudit(p *plugin) *cobra.Command {
 		}
 		var lines []audit.Line
 		err = a.readLogs(command.Context(), func(line audit.Line) {
-			if a.wants(line, subjects) {
-				lines = append(lines, line)
+			if !a.wants(line) {
+				return
 			}
+			if i := slices.IndexFunc(subjects, line.Concerns); i >= 0 {
+				line.Subject = cmp.Or(line.Subject, subjects[i].Kind+":"+subjects[i].Name) // a decision has only the hash
+			} else if len(subjects) > 0 {
+				return
+			}
+			lines = append(lines, line)
 		})
 		if err != nil {
 			return err
@@ -58,11 +64,10 @@ func newAudit(p *plugin) *cobra.Command {
 	return command
 }
 
-func (a *auditHistory) wants(line audit.Line, subjects []project.Subject) bool {
+func (a *auditHistory) wants(line audit.Line) bool {
 	return (a.project == "" || line.Project == a.project) &&
 		(a.by == "" || cmp.Or(line.By, line.User) == a.by) &&
-		(a.since == 0 || time.Since(line.Time) <= a.since) &&
-		(len(subjects) == 0 || slices.ContainsFunc(subjects, line.Concerns))
+		(a.since == 0 || time.Since(line.Time) <= a.since)
 }
 
 func (a *auditHistory) print(format outputFormat, history []*auditEntry) error {

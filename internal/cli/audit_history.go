@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"glowpod.dev/guard/internal/audit"
 	"glowpod.dev/guard/internal/project"
 )
@@ -34,13 +36,22 @@ type auditEntry struct {
 	latest time.Time
 }
 
-// auditBookkeeping are the changes that alter nobody's access.
-var auditBookkeeping = []project.Change{project.Relinked, project.Settled, project.Promoted, project.Stamped}
+// isBookkeeping is true of a change that alters nobody's access, or that only follows from another line.
+func isBookkeeping(line audit.Line) bool {
+	follows := line.Change != "" && !line.Withheld() && (line.What() == "policy" || strings.HasPrefix(line.Name, project.OwnersPrefix))
+	return follows || slices.Contains([]project.Change{project.Relinked, project.Settled, project.Promoted, project.Stamped}, line.Change)
+}
 
 // historyOf sorts the lines by time. Unless all is set, it tells each change once, and leaves out what changed nothing.
 func historyOf(lines []audit.Line, all bool) []*auditEntry {
 	slices.SortStableFunc(lines, func(a, b audit.Line) int { return a.Time.Compare(b.Time) })
-	lines = slices.Compact(lines) // logs that overlap
+	seen := sets.New[audit.Line]()
+	lines = slices.DeleteFunc(lines, func(line audit.Line) bool { // logs may overlap
+		line.Time = line.Time.UTC()
+		repeated := seen.Has(line)
+		seen.Insert(line)
+		return repeated
+	})
 	type object struct{ by, namespace, name string }
 	objectOf := func(line audit.Line) object { return object{cmp.Or(line.By, line.User), line.Namespace, line.Name} }
 	history := []*auditEntry{}
@@ -54,7 +65,7 @@ func historyOf(lines []audit.Line, all bool) []*auditEntry {
 		}
 		switch {
 		case all:
-		case line.DryRun || slices.Contains(auditBookkeeping, line.Change):
+		case line.DryRun || isBookkeeping(line):
 			continue
 		case line.Decision == audit.Patched:
 			patches[key] = line

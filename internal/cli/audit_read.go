@@ -17,9 +17,6 @@ import (
 	"glowpod.dev/guard/internal/project"
 )
 
-// auditNamespace is where the guard's pods are looked for. Anywhere else, a tenant's pod could pass for one.
-const auditNamespace = "glowpod-system"
-
 func (a *auditHistory) readLogs(ctx context.Context, each func(audit.Line)) error {
 	if len(a.files) == 0 {
 		if isPiped(a.In) {
@@ -79,7 +76,7 @@ func (a *auditHistory) readPods(ctx context.Context, each func(audit.Line)) erro
 	if err != nil {
 		return err
 	}
-	namespace := cmp.Or(*a.connection.Namespace, auditNamespace)
+	namespace := cmp.Or(*a.connection.Namespace, usualGuardNamespace)
 	pods, err := core.Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=" + project.ManagedByGuard})
 	if err != nil {
 		return err

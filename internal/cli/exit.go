@@ -49,7 +49,7 @@ func reportExit(out io.Writer, command *cobra.Command, err error) int {
 	}
 	prefix := "Error: "
 	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
-		_, _ = fmt.Fprintln(out, prefix+terminalText(strings.TrimLeft(line, "\t")))
+		_, _ = fmt.Fprintln(out, strings.TrimRight(prefix+terminalText(strings.TrimLeft(line, "\t")), " "))
 		prefix = "  "
 	}
 	return code

@@ -135,6 +135,10 @@ func (l *memberListing) print(out io.Writer) error {
 	var text strings.Builder
 	members := table{columns: []string{"NAME", "KIND", "ROLE", "FROM", "NOTE"}}
 	for _, h := range l.Members {
+		// It goes with being an owner, and is news only where it has outlasted that.
+		if h.Source == bySelfService && slices.ContainsFunc(l.Members, func(m *holding) bool { return m.subject == h.subject && m.Role == project.Owner }) {
+			continue
+		}
 		members.add(h.Name, h.Kind, h.role(), h.from(), h.gaps())
 	}
 	if len(l.Members) == 0 {

@@ -40,7 +40,8 @@ func (n *namespaceChange) awaitUsable(ctx context.Context, names []string) error
 		var allowed bool
 		err = wait.PollUntilContextTimeout(ctx, namespacePollInterval, authorizerLag, true, func(context.Context) (bool, error) {
 			var err error
-			if allowed, err = n.mayDeploy(ctx, name); !allowed {
+			// Helm writes a Secret first.
+			if allowed, err = n.permits(ctx, authorizationv1.ResourceAttributes{Verb: "create", Resource: "secrets", Namespace: name}); !allowed {
 				return false, err
 			}
 			// No pod can be created before Kubernetes has made this account.
@@ -54,19 +55,6 @@ func (n *namespaceChange) awaitUsable(ctx context.Context, names []string) error
 		}
 		return nil
 	})
-}
-
-// mayDeploy asks about Secrets, which Helm writes first.
-func (n *namespaceChange) mayDeploy(ctx context.Context, namespace string) (bool, error) {
-	c, err := n.client()
-	if err != nil {
-		return false, err
-	}
-	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "create", Resource: "secrets", Namespace: namespace},
-	}}
-	err = c.Create(ctx, review)
-	return review.Status.Allowed, err
 }
 
 // awaitCleared waits until the guard has taken the members' bindings out of each namespace. Where no guard
@@ -103,10 +91,15 @@ func (n *namespaceChange) deleteMembers(ctx context.Context, d departure) error 
 
 // await reads the namespace until done, and otherwise says what it lacks.
 func (n *namespaceChange) await(ctx context.Context, name, lack string, done func(*project.Namespace, error) (bool, error)) error {
+	var unread error
 	err := wait.PollUntilContextTimeout(ctx, namespacePollInterval, n.timeout, true, func(context.Context) (bool, error) {
-		namespace, err := n.readNamespace(ctx, name)
-		return done(new(project.Cluster).ReadNamespace(namespace), err)
+		var namespace *corev1.Namespace
+		namespace, unread = n.readNamespace(ctx, name)
+		return done(new(project.Cluster).ReadNamespace(namespace), unread)
 	})
+	if wait.Interrupted(err) && unread != nil {
+		return fmt.Errorf("after %s, you still cannot see whether namespace %q is ready: %w", n.timeout, name, unread)
+	}
 	if wait.Interrupted(err) {
 		return fmt.Errorf("after %s, namespace %q %s. The guard keeps trying: see `kubectl get events -n %s`", n.timeout, name, lack, name)
 	}

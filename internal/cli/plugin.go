@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -81,6 +82,17 @@ const (
 func (p *plugin) addDryRun(command *cobra.Command) {
 	addChoice(command, &p.dryRun, "dry-run", "", "store nothing, with or without asking the server", dryRunNone, dryRunServer, dryRunClient)
 	command.Flags().Lookup("dry-run").NoOptDefVal = string(dryRunClient)
+}
+
+// permits asks whether Kubernetes authorizes the person to do this.
+func (p *plugin) permits(ctx context.Context, action authorizationv1.ResourceAttributes) (bool, error) {
+	c, err := p.client()
+	if err != nil {
+		return false, err
+	}
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &action}}
+	err = c.Create(ctx, review)
+	return review.Status.Allowed, err
 }
 
 func (p *plugin) read(ctx context.Context, key client.ObjectKey, object client.Object) error {

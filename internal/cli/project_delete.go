@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -90,6 +91,8 @@ func (d *projectDelete) run(ctx context.Context) error {
 		return err
 	case unread != nil:
 		d.warn("if there is a Project object of this name, it remains: " + unread.Error())
+	case settings != nil && d.dryRun != dryRunNone:
+		return d.report(settings, "deleted")
 	case settings != nil:
 		return d.write(settings, "deleted", func(c client.Client) error { return client.IgnoreNotFound(c.Delete(ctx, settings)) })
 	}
@@ -122,6 +125,11 @@ func (d *projectDelete) rehearse(ctx context.Context, settings *v1alpha1.Project
 		if err := c.Patch(ctx, namespace, client.RawPatch(client.Merge.Type(), []byte("{}")), client.DryRunAll); err != nil {
 			return err
 		}
+	}
+	// The guard may object to a dry run for the sake of namespaces that will have left, so that only fetches a refusal's words.
+	allowed, err := d.permits(ctx, authorizationv1.ResourceAttributes{Verb: "delete", Group: v1alpha1.GroupVersion.Group, Resource: "projects", Name: d.project})
+	if allowed || err != nil {
+		return err
 	}
 	return c.Delete(ctx, settings, client.DryRunAll)
 }

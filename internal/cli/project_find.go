@@ -14,9 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/aggregated/accessapi"
+	"glowpod.dev/guard/internal/config"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -33,6 +35,9 @@ type projectOutline struct {
 	// named means that the namespaces came from --namespace.
 	named bool
 }
+
+// usualGuardNamespace is the only one searched for the guard: in any other, a tenant's objects could pass for its own.
+const usualGuardNamespace = "glowpod-system"
 
 var (
 	errNoSuchProject = errors.New("there is no project")
@@ -142,9 +147,13 @@ func (p *plugin) labelledProjects(ctx context.Context, selector client.ListOptio
 	if err := c.List(ctx, &list, selector); err != nil {
 		return nil, err
 	}
+	cluster, err := p.protecting(ctx)
+	if err != nil {
+		return nil, err
+	}
 	namespaces := map[string][]string{}
 	for i := range list.Items {
-		if name := projectOf(&list.Items[i]); name != "" && list.Items[i].DeletionTimestamp == nil {
+		if name := cluster.ReadNamespace(&list.Items[i]).Project; name != "" && list.Items[i].DeletionTimestamp == nil {
 			namespaces[name] = append(namespaces[name], list.Items[i].Name)
 		}
 	}
@@ -156,13 +165,26 @@ func (p *plugin) labelledProjects(ctx context.Context, selector client.ListOptio
 	return outlines, nil
 }
 
+// protecting returns what tells a protected namespace that was labelled before the install, and so is in no project.
+func (p *plugin) protecting(ctx context.Context) (*project.Cluster, error) {
+	var stored corev1.ConfigMap
+	var settings config.Config
+	err := p.read(ctx, client.ObjectKey{Namespace: usualGuardNamespace, Name: project.ManagedByGuard}, &stored)
+	if err == nil {
+		err = yaml.Unmarshal([]byte(stored.Data["config.yaml"]), &settings)
+	} else if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		err = nil
+	}
+	return &project.Cluster{ProtectedNamespaces: settings.ProtectedNamespaces}, err
+}
+
 // ownProjects asks the guard.
 func (p *plugin) ownProjects(ctx context.Context) ([]projectOutline, error) {
-	config, err := p.restConfig()
+	connection, err := p.restConfig()
 	if err != nil {
 		return nil, err
 	}
-	api, err := discovery.NewDiscoveryClientForConfig(config)
+	api, err := discovery.NewDiscoveryClientForConfig(connection)
 	if err != nil {
 		return nil, err
 	}
