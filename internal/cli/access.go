@@ -1,18 +1,11 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"path"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"glowpod.dev/guard/internal/project"
 )
 
 func newAccess(p *plugin) *cobra.Command {
@@ -42,25 +35,6 @@ func newAccess(p *plugin) *cobra.Command {
 		return p.printAccess(*format, s.holdings(keep))
 	}
 	return command
-}
-
-func (p *plugin) surveyCluster(ctx context.Context) (*survey, error) {
-	s := &survey{}
-	var clusterWide []*rbacv1.RoleBinding
-	var bindingsErr error
-	var others errgroup.Group
-	others.Go(func() (err error) { clusterWide, err = p.clusterRoleBindings(ctx); return err })
-	others.Go(func() (err error) { s.cluster, err = p.clusterOf(ctx, nil); return err })
-	others.Go(func() (err error) {
-		s.projects, err = p.labelledProjects(ctx, client.HasLabels{project.Label})
-		return err
-	})
-	_, stop := p.progress("Reading bindings", 1)
-	defer stop()
-	s.bindings, bindingsErr = p.roleBindings(ctx)
-	err := others.Wait()
-	s.bindings = append(s.bindings, clusterWide...)
-	return s, cmp.Or(bindingsErr, err)
 }
 
 func (p *plugin) printAccess(format outputFormat, holdings []*holding) error {

@@ -52,6 +52,10 @@ type holding struct {
 
 func everyone(rbacv1.Subject) bool { return true }
 
+func isSubject(wanted project.Subject) func(rbacv1.Subject) bool {
+	return func(subject rbacv1.Subject) bool { return subject.Kind == wanted.Kind && subject.Name == wanted.Name }
+}
+
 // holdings lists, sorted, all that the surveyed bindings give to the subjects that keep accepts.
 func (s *survey) holdings(keep func(rbacv1.Subject) bool) []*holding {
 	homes, namespacesOf := map[string]string{}, map[string][]string{}
@@ -150,9 +154,10 @@ func newHolding(subject rbacv1.Subject, home string, source holdingSource, bindi
 	if subject.Namespace != "" {
 		h.Name = subject.Namespace + "/" + subject.Name
 	}
-	if source == asMember {
+	switch source {
+	case asMember:
 		h.Role = project.RoleOf(ref)
-	} else if source == asClusterMember {
+	case asClusterMember:
 		h.Role = project.ClusterMemberRoleOf(ref)
 	}
 	return h

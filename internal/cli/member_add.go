@@ -86,8 +86,26 @@ func (m *memberAdd) addToProject(ctx context.Context, subject project.Subject, r
 	case b.Copy || b.IsGrant():
 		return m.report(stored, "unchanged")
 	default:
-		return m.spread(ctx, b)
+		return m.spreadUnlessMember(ctx, b)
 	}
+}
+
+// spreadUnlessMember stamps a binding from before the install, unless that would change a member's role.
+func (m *memberAdd) spreadUnlessMember(ctx context.Context, b *project.Binding) error {
+	outline, err := m.findProjectOrNamed(ctx, m.scope.project)
+	if err != nil {
+		return err
+	}
+	s, err := m.surveyProject(ctx, outline)
+	if err != nil {
+		return err
+	}
+	for _, h := range s.holdings(isSubject(b.Subject)) {
+		if h.Source == asMember && len(h.GrantedIn) > 0 && h.Role != b.Role {
+			return errAnotherRole(b.Subject, string(h.Role))
+		}
+	}
+	return m.spread(ctx, b)
 }
 
 func (m *memberAdd) firstNamespace(ctx context.Context) (string, error) {
@@ -112,6 +130,9 @@ func (m *memberAdd) addToCluster(ctx context.Context, subject project.Subject, r
 		return errors.New("--cluster takes --role owner, --role read-only, or --role custom with --cluster-role")
 	}
 	binding, stored := project.NewClusterBinding(subject, role, clusterRole), &rbacv1.ClusterRoleBinding{}
+	if m.dryRun != dryRunClient && apierrors.IsNotFound(m.read(ctx, client.ObjectKey{Name: clusterRole}, &rbacv1.ClusterRole{})) {
+		m.warn(fmt.Sprintf("there is no ClusterRole %q, so this gives nothing until there is", clusterRole))
+	}
 	if exists, err := m.create(ctx, binding, stored); !exists || err != nil {
 		return err
 	}

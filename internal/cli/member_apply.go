@@ -97,11 +97,17 @@ func withGaps(holdings []*holding) []*holding {
 		case len(h.NotIn) == 0:
 		case last < 0 || h.Source != asMember || gaps[last].Binding != h.Binding:
 			gaps = append(gaps, h)
-		case len(h.originals()) > 0 && (gaps[last].Role.Exceeds(h.Role) || len(gaps[last].originals()) == 0):
+		case h.spreadsBefore(gaps[last]):
 			gaps[last] = h
 		}
 	}
 	return gaps
+}
+
+// spreadsBefore prefers a grant to an unstamped binding, that to a copy, and then the weaker role.
+func (h *holding) spreadsBefore(other *holding) bool {
+	standing := func(h *holding) int { return min(len(h.GrantedIn), 1) + min(len(h.originals()), 1) }
+	return standing(h) > standing(other) || standing(h) == standing(other) && other.Role.Exceeds(h.Role)
 }
 
 // grantToSpread returns the binding that needs a stamp, or nil if one has it.

@@ -66,11 +66,11 @@ func newMemberList(p *plugin) *cobra.Command {
 
 func (m *memberList) list(ctx context.Context) (*memberListing, error) {
 	if m.scope.cluster {
-		bindings, err := m.clusterRoleBindings(ctx)
+		s, err := m.surveyClusterWide(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return m.sort(&survey{cluster: &project.Cluster{}, bindings: bindings}, asClusterMember)
+		return m.sort(s, asClusterMember)
 	}
 	outline, err := m.findProjectOrNamed(ctx, m.scope.project)
 	if err != nil {

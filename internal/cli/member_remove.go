@@ -47,21 +47,10 @@ func (m *memberRemove) run(ctx context.Context) (err error) {
 	if m.subject, err = m.subjects.one(); err != nil {
 		return err
 	}
-	s := &survey{cluster: &project.Cluster{}}
-	var outline projectOutline
-	if !m.scope.cluster {
-		if outline, err = m.findProjectOrNamed(ctx, m.scope.project); err != nil {
-			return err
-		}
-		if s, err = m.surveyWholeProject(ctx, outline); err != nil {
-			return err
-		}
-	}
-	clusterWide, err := m.clusterRoleBindings(ctx)
-	if err != nil && (m.scope.cluster || !apierrors.IsForbidden(err)) {
+	s, outline, err := m.survey(ctx)
+	if err != nil {
 		return err
 	}
-	s.bindings = append(s.bindings, clusterWide...)
 	theirs := m.bindingsIn(s)
 	switch {
 	case len(theirs) == 0 && !m.ignoreNotFound:
@@ -76,6 +65,27 @@ func (m *memberRemove) run(ctx context.Context) (err error) {
 		m.warnOfOtherAccess(s)
 	}
 	return err
+}
+
+// survey reads the bindings to delete, and as many as the person may of those that could leave access.
+func (m *memberRemove) survey(ctx context.Context) (s *survey, outline projectOutline, err error) {
+	if m.scope.cluster {
+		if s, err = m.surveyCluster(ctx); apierrors.IsForbidden(err) {
+			s, err = m.surveyClusterWide(ctx)
+		}
+		return s, outline, err
+	}
+	if outline, err = m.findProjectOrNamed(ctx, m.scope.project); err != nil {
+		return nil, outline, err
+	}
+	if s, err = m.surveyWholeProject(ctx, outline); err != nil {
+		return nil, outline, err
+	}
+	clusterWide, err := m.clusterRoleBindings(ctx)
+	if s.bindings = append(s.bindings, clusterWide...); apierrors.IsForbidden(err) {
+		err = nil
+	}
+	return s, outline, err
 }
 
 // bindingsIn returns those that exist because the subject is a member. A foreign one is not ours to delete.
@@ -93,14 +103,10 @@ func (m *memberRemove) takesAway(b *rbacv1.RoleBinding) bool {
 		return false
 	}
 	if b.Name == project.OwnersPrefix+m.scope.project && b.Labels[project.ManagedByLabel] == project.ManagedByGuard {
-		return slices.ContainsFunc(b.Subjects, m.isSubject)
+		return slices.ContainsFunc(b.Subjects, isSubject(m.subject))
 	}
 	emptied := b.DeletionTimestamp != nil && len(b.Subjects) == 0
 	return b.Name == project.BindingName(m.scope.project, m.subject) && project.IsGlowpods(b.ObjectMeta) && !emptied
-}
-
-func (m *memberRemove) isSubject(subject rbacv1.Subject) bool {
-	return m.subject == project.Subject{Kind: subject.Kind, Name: subject.Name}
 }
 
 func (m *memberRemove) removeFromCluster(ctx context.Context, b *project.Binding) error {
@@ -161,7 +167,7 @@ func (m *memberRemove) delete(ctx context.Context, bindings []*project.Binding) 
 		if !b.Shared {
 			return client.IgnoreNotFound(m.write(object, "deleted from "+b.Namespace, func(c client.Client) error { return revokeBinding(ctx, c, object) }))
 		}
-		object.Subjects = slices.DeleteFunc(object.Subjects, m.isSubject)
+		object.Subjects = slices.DeleteFunc(object.Subjects, isSubject(m.subject))
 		return m.write(object, "patched in "+b.Namespace, func(c client.Client) error {
 			return c.Patch(ctx, object, client.MergeFromWithOptions(b.RoleBinding, client.MergeFromWithOptimisticLock{}))
 		})
@@ -178,7 +184,7 @@ func revokeBinding(ctx context.Context, c client.Client, binding client.Object) 
 
 // warnOfOtherAccess goes by the survey from before the removal.
 func (m *memberRemove) warnOfOtherAccess(s *survey) {
-	for _, h := range s.holdings(m.isSubject) {
+	for _, h := range s.holdings(isSubject(m.subject)) {
 		if !m.takesAway(h.bindings[0].RoleBinding) {
 			m.warn(fmt.Sprintf("%s keeps %s through %s (namespaces: %s)", m.subject, h.role(), h.from(), h.where()))
 		} else if h.Git {

@@ -78,6 +78,32 @@ func (p *plugin) surveyWholeProject(ctx context.Context, outline projectOutline)
 	return s, s.refusal
 }
 
+// surveyCluster reads every binding, or fails.
+func (p *plugin) surveyCluster(ctx context.Context) (*survey, error) {
+	_, stop := p.progress("Reading bindings", 1)
+	defer stop()
+	s := &survey{}
+	var clusterWide []*rbacv1.RoleBinding
+	var errs [3]error
+	var reads sync.WaitGroup
+	reads.Go(func() { s.bindings, errs[0] = p.roleBindings(ctx) })
+	reads.Go(func() { clusterWide, errs[1] = p.clusterRoleBindings(ctx) })
+	reads.Go(func() { s.projects, errs[2] = p.labelledProjects(ctx, client.HasLabels{project.Label}) })
+	reads.Wait()
+	err := cmp.Or(errs[:]...)
+	if err == nil {
+		s.cluster, err = p.clusterOf(ctx, s.bindings)
+	}
+	s.bindings = append(s.bindings, clusterWide...)
+	return s, err
+}
+
+// surveyClusterWide reads only the ClusterRoleBindings.
+func (p *plugin) surveyClusterWide(ctx context.Context) (*survey, error) {
+	bindings, err := p.clusterRoleBindings(ctx)
+	return &survey{cluster: &project.Cluster{}, bindings: bindings}, err
+}
+
 func (p *plugin) roleBindings(ctx context.Context, options ...client.ListOption) ([]*rbacv1.RoleBinding, error) {
 	c, err := p.client()
 	if err != nil {

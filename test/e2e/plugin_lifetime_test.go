@@ -50,6 +50,7 @@ func TestPluginThroughAnInstallAndAnOutage(t *testing.T) {
 	e.hasAccess("old", "again", old.namespaces, "view copy", "view copy", "view grant")
 	old.fails("member apply --project old --as ann", `User "clash" is not in old-b: RoleBinding `+memberName("old", "clash")+" there is not Glowpod's")
 	e.hasAccess("old", "mixed", old.namespaces, "admin unstamped", "view grant", "view copy")
+	old.fails("member add --project old --user mixed --role owner -n old-a", `is a member already, with the role "read-only"`)
 	require.True(t, e.exists(copyOf(binding("old-a", "ci", ""), "old-c")))
 	require.Contains(t, old.succeeds("member remove --project old --user clash").errOut, `User "clash" keeps ClusterRole/view through RoleBinding`)
 	e.hasAccess("old", "clash", old.namespaces, "", "view unstamped", "")

@@ -51,7 +51,10 @@ func TestMemberCommandsOnTheCluster(t *testing.T) {
 		c.fails("member add --cluster --user "+who+" --role owner --as "+who, "is forbidden")
 		c.fails("member remove --cluster --group PROJECT --as "+who, "is forbidden")
 	}
-	c.prints("member remove --cluster --group PROJECT", "clusterrolebinding.rbac.authorization.k8s.io/"+name+" deleted")
+	c.succeeds("member add --project PROJECT --group PROJECT --role member")
+	removed := c.prints("member remove --cluster --group PROJECT", "clusterrolebinding.rbac.authorization.k8s.io/"+name+" deleted")
+	require.Equal(t, c.say(`Warning: Group "PROJECT" keeps member through grant in NS0 (namespaces: NS0)`+"\n"), removed.errOut)
+	require.Contains(t, c.succeeds("member add --cluster --group PROJECT --role custom --cluster-role edti --dry-run=server").errOut, `there is no ClusterRole "edti"`)
 	require.False(t, c.exists(clusterBinding(name, "")))
 }
 
