@@ -5,6 +5,7 @@ resources:
   - apiservice.yaml
   - config.yaml
   - deployment.yaml
+  - myprojects.yaml
   - namespace.yaml
   - rbac.yaml
   - service.yaml

@@ -85,7 +85,7 @@ func (c *Cluster) readMember(b *Binding) {
 	subject, err := SubjectOf(b.Subjects)
 	b.Managed, b.Subject, b.Role = true, subject, RoleOf(b.RoleRef)
 	b.Valid = err == nil && b.Role != "" && b.Name == BindingName(b.Project, subject)
-	b.Tracked = hasAny(b.Annotations, trackingAnnotations) || hasAny(b.Labels, trackingLabels)
+	b.Tracked = IsTracked(b.ObjectMeta)
 	b.Copy = b.Labels[CopyLabel] == True
 	if stamp := c.readStamp(b.RoleBinding); !b.Copy && stamp != nil && stamp.Project == b.Project {
 		b.Stamp = stamp

@@ -119,7 +119,7 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	hooks.Register("/barrier", reviews("barrier", barrierHandler))
 	errs := []error{addStore(mgr, projects), mgr.Add(everyReplica(certificate.Start)), addProbes(mgr, hooks, projects, options.StallLimit)}
 	if settings.Fill.Enabled {
-		errs = append(errs, addAggregatedAPI(ctx, mgr, reviews("fill", fillHandler)))
+		errs = append(errs, addAggregatedAPI(ctx, mgr, cluster, reviews("fill", fillHandler)))
 	}
 	if auditOnly {
 		errs = append(errs, sync.AddAuditor(mgr, projects, log))
@@ -191,12 +191,12 @@ func addProbes(mgr manager.Manager, hooks *draining, projects *store.Store, stal
 	)
 }
 
-func addAggregatedAPI(ctx context.Context, mgr manager.Manager, fill http.Handler) error {
+func addAggregatedAPI(ctx context.Context, mgr manager.Manager, cluster *project.Cluster, fill http.Handler) error {
 	clients, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	api, err := aggregated.New(ctx, clients, fill)
+	api, err := aggregated.New(ctx, clients, mgr.GetCache(), cluster, fill)
 	if err != nil {
 		return err
 	}
