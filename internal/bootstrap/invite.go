@@ -1,0 +1,155 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
+	tokens "k8s.io/cluster-bootstrap/token/util"
+
+	"glowpod.dev/guard/internal/bootstrap/clusterinfo"
+)
+
+// maxInviteTTL is short because whoever holds an invite can become the guard.
+const maxInviteTTL = 24 * time.Hour
+
+var errNoRightYet = errors.New("the token may not yet get a token of the guard's service account: check that the cluster uses RBAC")
+
+// Invite is an Invitation as people pass it on.
+type Invite struct {
+	Invitation
+	Hashes  []string
+	Expires time.Time
+}
+
+// InviteOptions have no defaults of their own.
+type InviteOptions struct {
+	// TTL is how long the token lasts, and Timeout how long to wait for the cluster to honour it.
+	TTL, Timeout time.Duration
+}
+
+// NewInvite makes a token with the admin's rights, and returns once a join with it would work.
+// If it fails, it leaves no token behind.
+func NewInvite(ctx context.Context, config *rest.Config, options InviteOptions) (invite Invite, err error) {
+	if options.TTL < time.Second || options.TTL > maxInviteTTL {
+		return Invite{}, fmt.Errorf("an invite lasts from 1s to 24h, not %s", options.TTL)
+	}
+	if options.Timeout <= 0 {
+		return Invite{}, fmt.Errorf("the timeout must be above zero, not %s", options.Timeout)
+	}
+	if config.Insecure {
+		return Invite{}, errors.New("your kubeconfig skips TLS verification, so a CA hash read through it would prove nothing: pass --certificate-authority")
+	}
+	if invite.Server, err = ParseServer(config.Host); err != nil {
+		return Invite{}, err
+	}
+	admin, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return Invite{}, err
+	}
+	account, err := findAccount(ctx, admin)
+	if err != nil {
+		return Invite{}, err
+	}
+	bundle, ours, err := publishClusterInfo(ctx, admin, config)
+	if err != nil {
+		return Invite{}, err
+	}
+	invite.Hashes = bundle.Hashes()
+	if invite.Pins, err = clusterinfo.ParsePins(invite.Hashes...); err != nil {
+		return Invite{}, err
+	}
+	if invite.Token, err = clusterinfo.NewToken(); err != nil {
+		return Invite{}, err
+	}
+	// Rounded up, as the Secret holds whole seconds.
+	invite.Expires = time.Now().Add(options.TTL + time.Second - 1).Truncate(time.Second).UTC()
+	secrets := admin.CoreV1().Secrets(metav1.NamespaceSystem)
+	secret, err := secrets.Create(ctx, invite.secret(account), metav1.CreateOptions{FieldManager: inviter})
+	if err != nil {
+		return Invite{}, fmt.Errorf("making the token: %w", err)
+	}
+	if err = allowJoining(ctx, admin, account); err == nil {
+		err = invite.await(ctx, min(options.Timeout, time.Until(invite.Expires)), ours)
+	}
+	if err != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		_ = secrets.Delete(ctx, secret.Name, metav1.DeleteOptions{}) // nobody has seen it, and it expires
+		return Invite{}, err
+	}
+	return invite, nil
+}
+
+func (i Invite) secret(account *corev1.ServiceAccount) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: tokens.BootstrapTokenSecretName(i.Token.ID()), Labels: inviterLabels},
+		Type:       bootstrapapi.SecretTypeBootstrapToken,
+		StringData: map[string]string{
+			bootstrapapi.BootstrapTokenIDKey:               i.Token.ID(),
+			bootstrapapi.BootstrapTokenSecretKey:           i.Token.Secret(),
+			bootstrapapi.BootstrapTokenDescriptionKey:      "Lets Glowpod Guard join from outside the cluster.",
+			bootstrapapi.BootstrapTokenExpirationKey:       i.Expires.Format(time.RFC3339),
+			bootstrapapi.BootstrapTokenUsageSigningKey:     "true",
+			bootstrapapi.BootstrapTokenUsageAuthentication: "true",
+			bootstrapapi.BootstrapTokenExtraGroupsKey:      invitedGroup(account),
+		},
+	}
+}
+
+// await rehearses the join until the signer, the authenticator and RBAC have all seen the new objects.
+func (i Invite) await(ctx context.Context, limit time.Duration, justPublished bool) error {
+	var pending error
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, limit, true, func(polling context.Context) (bool, error) {
+		switch err := i.rehearse(polling); {
+		case err == nil:
+			return true, nil
+		case polling.Err() != nil && pending != nil: // cut short, so the last answer stands
+		case errors.Is(err, clusterinfo.ErrNotSigned), errors.Is(err, clusterinfo.ErrUnknownToken):
+			pending = errors.New("the cluster did not sign cluster-info: kube-controller-manager needs --controllers=*,bootstrapsigner,tokencleaner")
+		case errors.Is(err, ErrTokenRefused):
+			pending = errors.New("the API server did not accept the token: it needs --enable-bootstrap-token-auth")
+		case errors.Is(err, errNoRightYet), justPublished && errors.Is(err, errForbidden):
+			pending = err
+		default:
+			return false, fmt.Errorf("a join to %s would fail: %w", i.Server, err)
+		}
+		return false, nil
+	})
+	if wait.Interrupted(err) && pending != nil && ctx.Err() == nil {
+		return fmt.Errorf("after %s, %w", limit.Round(time.Second), pending)
+	}
+	return err
+}
+
+func (i Invite) rehearse(ctx context.Context) error {
+	roots, err := DiscoverCA(ctx, i.Invitation)
+	if err != nil {
+		return err
+	}
+	asToken, err := connect(i.Server, roots, i.Token.Reveal())
+	if err != nil {
+		return err
+	}
+	namespace, err := invitedTo(ctx, asToken, i.Token)
+	if err != nil {
+		return err
+	}
+	review, err := asToken.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: "create", Resource: "serviceaccounts", Subresource: "token", Namespace: namespace, Name: Account,
+		}},
+	}, metav1.CreateOptions{})
+	if err == nil && !review.Status.Allowed {
+		return errNoRightYet
+	}
+	return err
+}

@@ -1,0 +1,103 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"glowpod.dev/guard/internal/bootstrap/cabundle"
+	"glowpod.dev/guard/internal/bootstrap/clusterinfo"
+)
+
+// minTokenTTL is the least that Kubernetes issues.
+const minTokenTTL = 10 * time.Minute
+
+// JoinOptions have no defaults of their own.
+type JoinOptions struct {
+	Kubeconfig string
+	TokenTTL   time.Duration
+	// ClientCAExtension names the kubeconfig extension that gives the mode, and ClientCAConfigMap
+	// the ConfigMap in which a split cluster publishes its client CA.
+	ClientCAExtension, ClientCAConfigMap string
+}
+
+// Join trades an invitation for the guard's own credentials, and writes them. It writes nothing
+// until the cluster has passed every check, and the kubeconfig last.
+func Join(ctx context.Context, invitation Invitation, options JoinOptions) (Record, error) {
+	if err := options.validate(); err != nil {
+		return Record{}, err
+	}
+	joined := Credentials{Server: invitation.Server, Record: Record{TokenTTL: metav1.Duration{Duration: options.TokenTTL}, ClientCAConfigMap: options.ClientCAConfigMap}}
+	var err error
+	if joined.Roots, joined.ClientCAMode, err = DiscoverJoin(ctx, invitation, options.ClientCAExtension); err != nil {
+		return Record{}, err
+	}
+	clientCA, err := joined.clientCA(ctx)
+	if err != nil {
+		return Record{}, err
+	}
+	asToken, err := connect(joined.Server, joined.Roots, invitation.Token.Reveal())
+	if err != nil {
+		return Record{}, err
+	}
+	if joined.Namespace, err = invitedTo(ctx, asToken, invitation.Token); err != nil {
+		return Record{}, err
+	}
+	if joined, err = joined.withNewToken(ctx, asToken); err != nil {
+		return Record{}, err
+	}
+	if err := writeFile(ClientCAPath(options.Kubeconfig), clientCA.PEM()); err != nil {
+		return Record{}, err
+	}
+	return joined.Record, WriteBootstrapKubeconfig(options.Kubeconfig, joined)
+}
+
+func (o JoinOptions) validate() error {
+	if o.TokenTTL < minTokenTTL {
+		return fmt.Errorf("the guard's token must last at least %s, not %s", minTokenTTL, o.TokenTTL)
+	}
+	if len(validation.IsDNS1123Subdomain(o.ClientCAConfigMap)) > 0 || o.ClientCAExtension == "" {
+		return errors.New("the client CA's ConfigMap and extension must each have a valid name")
+	}
+	if o.Kubeconfig == "" {
+		return errors.New("name the kubeconfig to write")
+	}
+	return checkReplaceable(o.Kubeconfig)
+}
+
+// checkReplaceable keeps a slip of the hand from costing someone their own kubeconfig.
+func checkReplaceable(path string) error {
+	info, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	} else if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a plain file: name one, as the guard replaces it at each renewal", path)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if holdsOthers(text) {
+		return fmt.Errorf("%s holds credentials that join did not write, and would lose them: name a new file, or delete that one", path)
+	}
+	return nil
+}
+
+func (c Credentials) clientCA(ctx context.Context) (cabundle.Bundle, error) {
+	if c.ClientCAMode == clusterinfo.Legacy {
+		return c.Roots, nil
+	}
+	bundle, err := FetchKubeletClientCA(ctx, c.Server, c.Roots, c.ClientCAConfigMap)
+	if err != nil {
+		return bundle, fmt.Errorf("cluster-info says that the cluster is split: %w", err)
+	}
+	return bundle, nil
+}
