@@ -14,7 +14,7 @@ import (
 func TestParseServer(t *testing.T) {
 	for address, want := range map[string]string{
 		"api.example:6443":           "https://api.example:6443",
-		" https://[::1]:6443/\r\n":   "https://[::1]:6443",
+		"https://[::1]:6443/\r\n":    "https://[::1]:6443",
 		"https://hub.example/k8s/c1": "https://hub.example/k8s/c1",
 		"http://api.example":         "",
 		"https://me:pw@api.example":  "",

@@ -112,7 +112,7 @@ func (i Invite) await(ctx context.Context, limit time.Duration, justPublished bo
 		switch err := i.rehearse(polling); {
 		case err == nil:
 			return true, nil
-		case polling.Err() != nil && pending != nil: // cut short, so the last answer stands
+		case pending != nil && errors.Is(polling.Err(), context.DeadlineExceeded): // cut short, so the last answer stands
 		case errors.Is(err, clusterinfo.ErrNotSigned), errors.Is(err, clusterinfo.ErrUnknownToken):
 			pending = errors.New("the cluster did not sign cluster-info: kube-controller-manager needs --controllers=*,bootstrapsigner,tokencleaner")
 		case errors.Is(err, ErrTokenRefused):

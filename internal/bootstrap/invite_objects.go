@@ -37,11 +37,12 @@ var inviterLabels = map[string]string{managedBy: inviter}
 func findAccount(ctx context.Context, admin kubernetes.Interface) (*corev1.ServiceAccount, error) {
 	missing := errors.New("the guard is not installed in this cluster: install the chart first, with external.url")
 	binding, err := admin.RbacV1().ClusterRoleBindings().Get(ctx, Account, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	switch {
+	case apierrors.IsNotFound(err):
 		return nil, missing
-	} else if apierrors.IsForbidden(err) {
+	case apierrors.IsForbidden(err):
 		return nil, fmt.Errorf("inviting takes a cluster admin: %w", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	i := slices.IndexFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Name == Account })

@@ -73,12 +73,12 @@ func (o JoinOptions) validate() error {
 
 // checkReplaceable keeps a slip of the hand from costing someone their own kubeconfig.
 func checkReplaceable(path string) error {
-	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch info, err := os.Lstat(path); {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if !info.Mode().IsRegular() {
+	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not a plain file: name one, as the guard replaces it at each renewal", path)
 	}
 	text, err := os.ReadFile(path)

@@ -75,13 +75,15 @@ func (k *Keeper) Prove(ctx context.Context) error {
 
 // Run refreshes until ctx ends. Whatever fails is logged and tried again, and changes nothing.
 func (k *Keeper) Run(ctx context.Context) {
-	ticks := time.Tick(min(k.renewEvery, checkInterval))
+	interval := min(k.renewEvery, checkInterval)
+	ticks := time.Tick(interval)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case now := <-ticks:
-			if err := k.refresh(ctx, now); ctx.Err() == nil {
+			// Half a tick ahead, so that a renewal falls on the nearest tick and not the one after.
+			if err := k.refresh(ctx, now.Add(interval/2)); ctx.Err() == nil {
 				k.report(err)
 			}
 		}

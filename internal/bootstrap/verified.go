@@ -74,10 +74,10 @@ func explainTLS(err error, roots cabundle.Bundle) error {
 		return err
 	}
 	if cause := roots.Verify(failed.UnverifiedCertificates); cause != nil {
-		return fmt.Errorf("%w (%.300q): check the address and any proxy on the way. If the CA was replaced with no overlap, update cluster-info and join again", ErrUntrusted, cause)
+		return fmt.Errorf("%w (%.300q): check the address and any proxy on the way. If the CA was replaced with no overlap, update cluster-info and join again", ErrUntrusted, cause.Error())
 	}
 	if mismatch, ok := errors.AsType[x509.HostnameError](err); ok {
-		return fmt.Errorf("%w (%.500q): use one of its names as the server", ErrHostName, mismatch)
+		return fmt.Errorf("%w (%.500q): use one of its names as the server", ErrHostName, mismatch.Error())
 	}
 	return err
 }

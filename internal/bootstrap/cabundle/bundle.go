@@ -26,7 +26,7 @@ func Parse(text []byte) (Bundle, error) {
 		}
 		certificate, err := x509.ParseCertificate(block.Bytes)
 		if err != nil {
-			return Bundle{}, fmt.Errorf("the CA bundle holds a broken certificate: %.200q", err)
+			return Bundle{}, fmt.Errorf("the CA bundle holds a broken certificate: %.200q", err.Error())
 		}
 		if !certificate.IsCA {
 			return Bundle{}, fmt.Errorf("the CA bundle holds %.100q, which is no CA, and may hold only CA certificates", certificate.Subject)

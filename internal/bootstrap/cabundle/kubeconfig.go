@@ -12,7 +12,7 @@ import (
 func FromKubeconfig(text string) (Bundle, []clientcmdv1.NamedExtension, error) {
 	var config clientcmdv1.Config
 	if err := yaml.Unmarshal([]byte(text), &config); err != nil {
-		return Bundle{}, nil, fmt.Errorf("its kubeconfig does not parse: %.200q", err)
+		return Bundle{}, nil, fmt.Errorf("its kubeconfig does not parse: %.200q", err.Error())
 	}
 	if len(config.Clusters) != 1 {
 		return Bundle{}, nil, fmt.Errorf("its kubeconfig names %d clusters, and must name one", len(config.Clusters))
