@@ -21,6 +21,7 @@ import (
 	"glowpod.dev/guard/internal/bootstrap"
 	"glowpod.dev/guard/internal/config"
 	"glowpod.dev/guard/internal/metrics"
+	"glowpod.dev/guard/internal/server"
 )
 
 // source says where the guard's settings and credentials come from.
@@ -29,8 +30,8 @@ type source struct {
 	renewEvery       time.Duration
 }
 
-// connect reads both. It keeps a joined kubeconfig fresh until ctx ends.
-func (s source) connect(ctx context.Context, certDir string, logger *zap.Logger) (*rest.Config, *config.Config, error) {
+// connect reads both. It keeps a joined kubeconfig fresh until ctx ends, and ties readiness to it.
+func (s source) connect(ctx context.Context, options *server.Options, logger *zap.Logger) (*rest.Config, *config.Config, error) {
 	keeper, err := s.openJoined(logger)
 	if errors.Is(err, bootstrap.ErrNotJoined) {
 		if s.configPath == "" {
@@ -50,10 +51,11 @@ func (s source) connect(ctx context.Context, certDir string, logger *zap.Logger)
 		return nil, nil, err
 	}
 	go keeper.Run(ctx)
-	metrics.TokenExpiry(func() time.Time { return keeper.Record().Expires })
+	options.CredentialsReady = keeper.Ready
+	metrics.Joined(func() time.Time { return keeper.Record().Expires }, keeper.Failures)
 	settings, err := s.joinedSettings(ctx, keeper)
 	if err == nil && settings.Fill.Enabled {
-		err = checkServiceName(certDir, settings.Namespace)
+		err = checkServiceName(options.CertDir, settings.Namespace)
 	}
 	return keeper.Config(), settings, err
 }

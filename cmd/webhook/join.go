@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,9 +35,16 @@ func newJoin() *cobra.Command {
 		},
 		DisableFlagsInUseLine: true,
 		RunE: func(command *cobra.Command, args []string) error {
+			if j.token == "-" {
+				text, err := io.ReadAll(io.LimitReader(command.InOrStdin(), 1<<10))
+				if err != nil {
+					return err
+				}
+				j.token = strings.TrimPrefix(string(text), "\ufeff")
+			}
 			joined, err := j.run(command.Context(), args[0])
 			if err != nil {
-				return withoutSecrets(command, err)
+				return err
 			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "Joined as ServiceAccount %s/%s. Start the guard before %s.\nKubeconfig: %s\nClient CA (%s): %s\n",
 				joined.Namespace, bootstrap.Account, joined.Expires.Format(time.RFC3339), j.Kubeconfig, joined.ClientCAMode, bootstrap.ClientCAPath(j.Kubeconfig))
@@ -43,7 +52,7 @@ func newJoin() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&j.token, "token", "", "the invite's `token`")
+	flags.StringVar(&j.token, "token", "", "the invite's `token`, or - to read it from standard input")
 	flags.StringSliceVar(&j.hashes, "discovery-token-ca-cert-hash", nil, "the `hash` of each of the cluster's CAs")
 	flags.StringVar(&j.Kubeconfig, "kubeconfig-out", "", "the `file` to write")
 	flags.DurationVar(&j.TokenTTL, "token-ttl", 24*time.Hour, "how long each of the guard's tokens lasts, and so how long it can stay down")
@@ -66,9 +75,4 @@ func (j *join) run(ctx context.Context, address string) (bootstrap.Record, error
 		return bootstrap.Record{}, err
 	}
 	return bootstrap.Join(ctx, bootstrap.Invitation{Server: server, Token: token, Pins: pins}, j.JoinOptions)
-}
-
-// withoutSecrets is for errors that quote a command line, or a server.
-func withoutSecrets(_ *cobra.Command, err error) error {
-	return errors.New(clusterinfo.Redact(err.Error()))
 }

@@ -42,7 +42,7 @@ func newBearer(server Server, roots cabundle.Bundle, token string) (bearer, erro
 	if len(roots.Hashes()) == 0 {
 		return bearer{}, errors.New("no CA to verify the server by") // client-go would use the system's
 	}
-	next, err := rest.TransportFor(&rest.Config{Host: server.String(), BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: roots.PEM()}})
+	next, err := rest.TransportFor(&rest.Config{Host: server.String(), Proxy: server.route(), BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: roots.PEM()}})
 	return bearer{roots: roots, next: next}, err
 }
 

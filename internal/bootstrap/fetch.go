@@ -14,11 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-const (
-	requestTimeout = 15 * time.Second
-	// maxBody is generous: a ConfigMap holds 1 MiB.
-	maxBody = 4 << 20
-)
+// maxBody is generous: a ConfigMap holds 1 MiB.
+const maxBody = 4 << 20
+
+var requestTimeout = 15 * time.Second // a test shortens it
 
 // The ways in which a fetch fails.
 var (
@@ -50,6 +49,9 @@ func fetch(ctx context.Context, server Server, trust *tls.Config, name string) (
 	request.Header.Set("Accept", "application/json")
 	// A transport, unlike a client, follows no redirect.
 	transport := &http.Transport{TLSClientConfig: trust, Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
+	if route := server.route(); route != nil {
+		transport.Proxy = route
+	}
 	defer transport.CloseIdleConnections() // ends a handshake that hangs
 	answer, err := transport.RoundTrip(request)
 	if err != nil {
@@ -57,6 +59,9 @@ func fetch(ctx context.Context, server Server, trust *tls.Config, name string) (
 	}
 	defer answer.Body.Close()
 	if err := statusError(answer.StatusCode, name); err != nil {
+		if server.url.Path != "" {
+			err = fmt.Errorf("%w. Or the address should not have the path %q", err, server.url.Path)
+		}
 		return response{}, err
 	}
 	body, err := io.ReadAll(io.LimitReader(answer.Body, maxBody+1))

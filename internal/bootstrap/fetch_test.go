@@ -1,7 +1,9 @@
 package bootstrap
 
 import (
+	"errors"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,7 +42,9 @@ func TestFirstContactSendsNoCredential(t *testing.T) {
 }
 
 func TestABodyThatStallsTimesOut(t *testing.T) {
-	t.Parallel()
+	usual := requestTimeout
+	requestTimeout = 500 * time.Millisecond
+	t.Cleanup(func() { requestTimeout = usual })
 	s := newStub(t)
 	s.change(func(s *stubState) {
 		s.fault = func(w http.ResponseWriter, r *http.Request) {
@@ -64,13 +68,14 @@ func TestAWrongNameIsToldApartFromAStranger(t *testing.T) {
 		serving pki.Pair
 		want    error
 	}{
-		{s.ca.Issue(t, "api", "api.example"), ErrHostName},
+		{s.ca.Issue(t, "api", "api.example", "192.0.2.1"), ErrHostName},
 		{stranger.Issue(t, "api", "127.0.0.1"), ErrUntrusted},
 		{stranger.Issue(t, "api", "api.example"), ErrUntrusted},
 	} {
 		s.change(func(s *stubState) { s.serving = c.serving })
 		_, _, err := FetchClusterCAVerified(t.Context(), s.server, s.roots())
 		require.ErrorIs(t, err, c.want)
+		require.Equal(t, errors.Is(c.want, ErrHostName), strings.Contains(err.Error(), `use one of ["api.example" "192.0.2.1"]`))
 	}
 }
 

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 	tokens "k8s.io/cluster-bootstrap/token/util"
@@ -21,13 +21,15 @@ import (
 // maxInviteTTL is short because whoever holds an invite can become the guard.
 const maxInviteTTL = 24 * time.Hour
 
-var errNoRightYet = errors.New("the token may not yet get a token of the guard's service account: check that the cluster uses RBAC")
+var errNoRightYet = errors.New("the token may not get a token of the guard's service account: the API server needs RBAC in --authorization-mode")
 
 // Invite is an Invitation as people pass it on.
 type Invite struct {
 	Invitation
 	Hashes  []string
 	Expires time.Time
+	// Warnings are for the admin: what has become public, and CAs that they may not know.
+	Warnings []string
 }
 
 // InviteOptions have no defaults of their own.
@@ -36,8 +38,8 @@ type InviteOptions struct {
 	TTL, Timeout time.Duration
 }
 
-// NewInvite makes a token with the admin's rights, and returns once a join with it would work.
-// If it fails, it leaves no token behind.
+// NewInvite makes a token with the admin's rights, and returns once it can discover the cluster and
+// get the guard's token. If it fails, it takes back what it created.
 func NewInvite(ctx context.Context, config *rest.Config, options InviteOptions) (invite Invite, err error) {
 	if options.TTL < time.Second || options.TTL > maxInviteTTL {
 		return Invite{}, fmt.Errorf("an invite lasts from 1s to 24h, not %s", options.TTL)
@@ -51,15 +53,25 @@ func NewInvite(ctx context.Context, config *rest.Config, options InviteOptions) 
 	if invite.Server, err = ParseServer(config.Host); err != nil {
 		return Invite{}, err
 	}
-	admin, err := kubernetes.NewForConfig(config)
+	if config.Proxy != nil {
+		if invite.Server.proxy, err = config.Proxy(&http.Request{URL: &invite.Server.url}); err != nil {
+			return Invite{}, err
+		}
+	}
+	admin, err := newInviter(config)
 	if err != nil {
 		return Invite{}, err
 	}
-	account, err := findAccount(ctx, admin)
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, admin.takeBack(ctx))
+		}
+	}()
+	account, err := admin.findAccount(ctx)
 	if err != nil {
 		return Invite{}, err
 	}
-	bundle, ours, err := publishClusterInfo(ctx, admin, config)
+	bundle, err := admin.publishClusterInfo(ctx)
 	if err != nil {
 		return Invite{}, err
 	}
@@ -72,20 +84,13 @@ func NewInvite(ctx context.Context, config *rest.Config, options InviteOptions) 
 	}
 	// Rounded up, as the Secret holds whole seconds.
 	invite.Expires = time.Now().Add(options.TTL + time.Second - 1).Truncate(time.Second).UTC()
-	secrets := admin.CoreV1().Secrets(metav1.NamespaceSystem)
-	secret, err := secrets.Create(ctx, invite.secret(account), metav1.CreateOptions{FieldManager: inviter})
-	if err != nil {
-		return Invite{}, fmt.Errorf("making the token: %w", err)
-	}
-	if err = allowJoining(ctx, admin, account); err == nil {
-		err = invite.await(ctx, min(options.Timeout, time.Until(invite.Expires)), ours)
-	}
-	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-		defer cancel()
-		_ = secrets.Delete(ctx, secret.Name, metav1.DeleteOptions{}) // nobody has seen it, and it expires
+	if err := admin.allowJoining(ctx, account, invite.secret(account)); err != nil {
 		return Invite{}, err
 	}
+	if err := invite.await(ctx, min(options.Timeout, time.Until(invite.Expires)), admin.opened); err != nil {
+		return Invite{}, err
+	}
+	invite.Warnings = admin.warnings(bundle)
 	return invite, nil
 }
 
@@ -106,7 +111,8 @@ func (i Invite) secret(account *corev1.ServiceAccount) *corev1.Secret {
 }
 
 // await rehearses the join until the signer, the authenticator and RBAC have all seen the new objects.
-func (i Invite) await(ctx context.Context, limit time.Duration, justPublished bool) error {
+func (i Invite) await(ctx context.Context, limit time.Duration, justOpened bool) error {
+	const goDirect = "name the API server itself with --server and --certificate-authority"
 	var pending error
 	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, limit, true, func(polling context.Context) (bool, error) {
 		switch err := i.rehearse(polling); {
@@ -117,15 +123,19 @@ func (i Invite) await(ctx context.Context, limit time.Duration, justPublished bo
 			pending = errors.New("the cluster did not sign cluster-info: kube-controller-manager needs --controllers=*,bootstrapsigner,tokencleaner")
 		case errors.Is(err, ErrTokenRefused):
 			pending = errors.New("the API server did not accept the token: it needs --enable-bootstrap-token-auth")
-		case errors.Is(err, errNoRightYet), justPublished && errors.Is(err, errForbidden):
+		case errors.Is(err, errNoRightYet), justOpened && errors.Is(err, errForbidden):
 			pending = err
+		case errors.Is(err, ErrNotAnInvite):
+			return false, fmt.Errorf("%s is a proxy that puts its own credential in the token's place: %s", i.Server, goDirect)
+		case errors.Is(err, ErrUntrusted):
+			return false, fmt.Errorf("the CA in kube-public/cluster-info does not verify %s. If that is a proxy, %s. If the CA is a former one, update or delete the ConfigMap", i.Server, goDirect)
 		default:
 			return false, fmt.Errorf("a join to %s would fail: %w", i.Server, err)
 		}
 		return false, nil
 	})
 	if wait.Interrupted(err) && pending != nil && ctx.Err() == nil {
-		return fmt.Errorf("after %s, %w", limit.Round(time.Second), pending)
+		return fmt.Errorf("after %s, %w. If it has that, try a longer --timeout and --ttl, and check this machine's clock", limit.Round(time.Second), pending)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,8 +16,8 @@ import (
 	"glowpod.dev/guard/internal/bootstrap/clusterinfo"
 )
 
-// minTokenTTL is the least that Kubernetes issues.
-const minTokenTTL = 10 * time.Minute
+// Kubernetes issues no shorter token, and a longer one would make an old backup a key.
+const minTokenTTL, maxTokenTTL = 10 * time.Minute, 30 * 24 * time.Hour
 
 // JoinOptions have no defaults of their own.
 type JoinOptions struct {
@@ -59,22 +60,25 @@ func Join(ctx context.Context, invitation Invitation, options JoinOptions) (Reco
 }
 
 func (o JoinOptions) validate() error {
-	if o.TokenTTL < minTokenTTL {
-		return fmt.Errorf("the guard's token must last at least %s, not %s", minTokenTTL, o.TokenTTL)
+	if o.TokenTTL < minTokenTTL || o.TokenTTL > maxTokenTTL {
+		return fmt.Errorf("the guard's token must last from 10m to 720h, not %s", o.TokenTTL)
 	}
 	if len(validation.IsDNS1123Subdomain(o.ClientCAConfigMap)) > 0 || o.ClientCAExtension == "" {
 		return errors.New("the client CA's ConfigMap and extension must each have a valid name")
 	}
-	if o.Kubeconfig == "" {
-		return errors.New("name the kubeconfig to write")
+	if o.Kubeconfig == "" || o.Kubeconfig == "-" {
+		return errors.New("name a file for the kubeconfig, as the guard replaces it at each renewal")
 	}
 	return checkReplaceable(o.Kubeconfig)
 }
 
-// checkReplaceable keeps a slip of the hand from costing someone their own kubeconfig.
+// checkReplaceable keeps a slip of the hand from costing someone a file of their own.
 func checkReplaceable(path string) error {
 	switch info, err := os.Lstat(path); {
 	case errors.Is(err, fs.ErrNotExist):
+		if _, err := os.Stat(filepath.Dir(path)); err != nil {
+			return fmt.Errorf("make the folder for %s first: %w", path, err)
+		}
 		return nil
 	case err != nil:
 		return err
@@ -85,8 +89,8 @@ func checkReplaceable(path string) error {
 	if err != nil {
 		return err
 	}
-	if holdsOthers(text) {
-		return fmt.Errorf("%s holds credentials that join did not write, and would lose them: name a new file, or delete that one", path)
+	if _, err := parseKubeconfig(text); err != nil && len(text) > 0 {
+		return fmt.Errorf("%s holds something that join did not write, and would lose it: name a new file, or delete that one", path)
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ type Keeper struct {
 	renewEvery time.Duration
 	log        *zap.Logger
 	current    atomic.Pointer[session]
+	failures   atomic.Int64
 
 	// The rest belongs to whoever calls Prove, and then Run.
 	credentials Credentials
@@ -37,6 +38,8 @@ type Keeper struct {
 type session struct {
 	Credentials
 	transport http.RoundTripper
+	// refused says that the last answer to this token was 401.
+	refused atomic.Bool
 }
 
 // Open reads a kubeconfig, and returns ErrNotJoined for one that join did not write.
@@ -61,8 +64,24 @@ func (k *Keeper) Record() Record { return k.current.Load().Record }
 
 // RoundTrip sends a request as the guard.
 func (k *Keeper) RoundTrip(request *http.Request) (*http.Response, error) {
-	return k.current.Load().transport.RoundTrip(request)
+	current := k.current.Load()
+	answer, err := current.transport.RoundTrip(request)
+	if err == nil {
+		current.refused.Store(answer.StatusCode == http.StatusUnauthorized)
+	}
+	return answer, err
 }
+
+// Ready is a readiness check. A replica that does not lead would else serve on with a dead token.
+func (k *Keeper) Ready(*http.Request) error {
+	if current := k.current.Load(); current.refused.Load() || time.Now().After(current.Expires) {
+		return errors.New("the token has expired, or its access was withdrawn: run `kubectl glowpod invite`, and join again")
+	}
+	return nil
+}
+
+// Failures counts the refreshes that have failed.
+func (k *Keeper) Failures() int64 { return k.failures.Load() }
 
 // Prove renews and saves the token now, so that a guard that could not do so later does not start.
 func (k *Keeper) Prove(ctx context.Context) error {
@@ -92,6 +111,7 @@ func (k *Keeper) Run(ctx context.Context) {
 
 func (k *Keeper) report(err error) {
 	if err != nil {
+		k.failures.Add(1)
 		k.log.Error("could not refresh the joined kubeconfig", zap.Error(err), zap.Time("tokenExpires", k.credentials.Expires))
 	}
 }
@@ -153,8 +173,16 @@ func (k *Keeper) save() error {
 	if !k.unsaved {
 		return nil
 	}
-	err := WriteBootstrapKubeconfig(k.path, k.credentials)
-	k.unsaved = err != nil
+	if now, err := os.ReadFile(k.path); err == nil && !bytes.Equal(now, k.lastRead) {
+		return nil // written since this refresh began; the next one reads it
+	}
+	text, err := k.credentials.kubeconfig()
+	if err == nil {
+		err = writeFile(k.path, text)
+	}
+	if err == nil {
+		k.lastRead, k.unsaved = text, false
+	}
 	return err
 }
 

@@ -146,6 +146,61 @@ func TestOtherKubeconfigsAreLeftAlone(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, []byte("users: [{name: admin, user: {token: mine}}]"), 0o600))
 	_, err := Open(path, time.Hour, zap.NewNop())
 	require.ErrorIs(t, err, ErrNotJoined)
-	require.ErrorContains(t, checkReplaceable(path), "holds credentials that join did not write")
-	require.NoError(t, checkReplaceable(newStub(t).joined(clusterinfo.Legacy)))
+}
+
+func TestJoinReplacesOnlyItsOwnFile(t *testing.T) {
+	s := newStub(t)
+	path := s.joined(clusterinfo.Legacy)
+	own := string(content(t, path))
+	for text, replaceable := range map[string]bool{
+		"":  true,
+		own: true,
+		own + "- {name: admin, user: {token: mine}}\n": false,
+		"users: [{name: admin, user: {token: mine}}]":  false,
+		"users: [{name: admin":                         false,
+		"replicas: 2":                                  false,
+		"hello":                                        false,
+		string(s.ca.KeyPEM):                            false,
+	} {
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		require.Equal(t, replaceable, checkReplaceable(path) == nil, text)
+	}
+	require.ErrorContains(t, checkReplaceable(filepath.Join(t.TempDir(), "no", "file")), "make the folder")
+}
+
+func TestAJoinDuringARefreshIsKept(t *testing.T) {
+	k := newStub(t).keeper(clusterinfo.Legacy)
+	rejoined := onDisk(t, k)
+	rejoined.Token = "rejoined"
+	require.NoError(t, k.renew(t.Context()))
+	require.NoError(t, WriteBootstrapKubeconfig(k.path, rejoined))
+	require.NoError(t, k.save())
+	require.Equal(t, "rejoined", onDisk(t, k).Token)
+}
+
+func TestADeadTokenIsNotReady(t *testing.T) {
+	s := newStub(t)
+	k := s.keeper(clusterinfo.Legacy)
+	for _, code := range []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusUnauthorized, http.StatusOK} {
+		s.answerWith(code)
+		s.sends(k)
+		require.Equal(t, code == http.StatusUnauthorized, k.Ready(nil) != nil)
+	}
+	expired := onDisk(t, k)
+	expired.Expires = time.Now().Add(-time.Second)
+	require.NoError(t, k.use(expired))
+	require.Error(t, k.Ready(nil))
+}
+
+func TestAnEndlessAnswerToARenewalIsCutOff(t *testing.T) {
+	s := newStub(t)
+	k := s.keeper(clusterinfo.Legacy)
+	s.change(func(s *stubState) {
+		s.fault = func(w http.ResponseWriter, _ *http.Request) {
+			for err := error(nil); err == nil; {
+				_, err = w.Write(make([]byte, 1<<16))
+			}
+		}
+	})
+	require.ErrorAs(t, k.renew(t.Context()), new(*http.MaxBytesError))
 }

@@ -48,21 +48,25 @@ func ClientCAPath(kubeconfig string) string { return kubeconfig + ".client-ca.cr
 
 // WriteBootstrapKubeconfig replaces the file at once or not at all. It is 0600 from its first byte.
 func WriteBootstrapKubeconfig(path string, credentials Credentials) error {
-	record, err := json.Marshal(credentials.Record)
-	if err != nil {
-		return err
-	}
-	text, err := clientcmd.Write(api.Config{
-		Clusters:       map[string]*api.Cluster{Account: {Server: credentials.Server.String(), CertificateAuthorityData: credentials.Roots.PEM()}},
-		AuthInfos:      map[string]*api.AuthInfo{Account: {Token: credentials.Token}},
-		Contexts:       map[string]*api.Context{Account: {Cluster: Account, AuthInfo: Account}},
-		CurrentContext: Account,
-		Extensions:     map[string]runtime.Object{joinExtension: &runtime.Unknown{Raw: record}},
-	})
+	text, err := credentials.kubeconfig()
 	if err != nil {
 		return err
 	}
 	return writeFile(path, text)
+}
+
+func (c Credentials) kubeconfig() ([]byte, error) {
+	record, err := json.Marshal(c.Record)
+	if err != nil {
+		return nil, err
+	}
+	return clientcmd.Write(api.Config{
+		Clusters:       map[string]*api.Cluster{Account: {Server: c.Server.String(), CertificateAuthorityData: c.Roots.PEM()}},
+		AuthInfos:      map[string]*api.AuthInfo{Account: {Token: c.Token}},
+		Contexts:       map[string]*api.Context{Account: {Cluster: Account, AuthInfo: Account}},
+		CurrentContext: Account,
+		Extensions:     map[string]runtime.Object{joinExtension: &runtime.Unknown{Raw: record}},
+	})
 }
 
 func writeFile(path string, text []byte) error {
@@ -94,16 +98,4 @@ func parseKubeconfig(text []byte) (credentials Credentials, err error) {
 		return credentials, err
 	}
 	return credentials, json.Unmarshal(record.Raw, &credentials.Record)
-}
-
-// holdsOthers reports whether this is a kubeconfig with a user that join did not write.
-func holdsOthers(text []byte) bool {
-	config, err := clientcmd.Load(text)
-	if err != nil {
-		return false
-	}
-	if config.Extensions[joinExtension] != nil {
-		delete(config.AuthInfos, Account)
-	}
-	return len(config.AuthInfos) > 0
 }

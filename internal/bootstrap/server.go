@@ -7,12 +7,17 @@ package bootstrap
 
 import (
 	"errors"
+	"net/http"
 	"net/url"
 	"strings"
 )
 
 // Server is the HTTPS address of an API server.
-type Server struct{ url url.URL }
+type Server struct {
+	url url.URL
+	// proxy, if set, takes the place of HTTPS_PROXY.
+	proxy *url.URL
+}
 
 // ParseServer takes a URL or, as kubeadm does, host:port. It never repeats its input, which may be
 // a token in the wrong place.
@@ -33,3 +38,11 @@ func ParseServer(address string) (Server, error) {
 }
 
 func (s Server) String() string { return s.url.String() }
+
+// route is nil without a proxy of the server's own, which lets client-go share its connections.
+func (s Server) route() func(*http.Request) (*url.URL, error) {
+	if s.proxy == nil {
+		return nil
+	}
+	return http.ProxyURL(s.proxy)
+}

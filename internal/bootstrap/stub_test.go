@@ -92,7 +92,11 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	s.change(func(s *stubState) {
-		if name == "token" {
+		data, found := s.configMaps[name]
+		switch {
+		case name == "selfsubjectreviews":
+			w.WriteHeader(http.StatusUnauthorized)
+		case name == "token":
 			s.issued++
 			// A clock that is a year behind ours.
 			now := metav1.NewTime(time.Now().AddDate(-1, 0, 0))
@@ -100,9 +104,9 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 				ObjectMeta: metav1.ObjectMeta{CreationTimestamp: now},
 				Status:     authenticationv1.TokenRequestStatus{Token: fmt.Sprint("token-", s.issued), ExpirationTimestamp: metav1.NewTime(now.Add(s.tokenLife))},
 			})
-		} else if data, found := s.configMaps[name]; found {
+		case found:
 			_ = json.NewEncoder(w).Encode(corev1.ConfigMap{TypeMeta: metav1.TypeMeta{Kind: "ConfigMap"}, Data: data})
-		} else {
+		default:
 			http.NotFound(w, r)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
@@ -77,7 +78,11 @@ func explainTLS(err error, roots cabundle.Bundle) error {
 		return fmt.Errorf("%w (%.300q): check the address and any proxy on the way. If the CA was replaced with no overlap, update cluster-info and join again", ErrUntrusted, cause.Error())
 	}
 	if mismatch, ok := errors.AsType[x509.HostnameError](err); ok {
-		return fmt.Errorf("%w (%.500q): use one of its names as the server", ErrHostName, mismatch.Error())
+		names := slices.Clone(mismatch.Certificate.DNSNames)
+		for _, ip := range mismatch.Certificate.IPAddresses {
+			names = append(names, ip.String())
+		}
+		return fmt.Errorf("%w than %q: use one of %q as the server", ErrHostName, mismatch.Host, names)
 	}
 	return err
 }

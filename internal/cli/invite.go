@@ -26,7 +26,8 @@ func newInvite(p *plugin) *cobra.Command {
 		Use:   "invite",
 		Short: "Print the command with which a guard joins from outside the cluster",
 		Long: "Make a short-lived bootstrap token and its RBAC, publish kube-public/cluster-info if the cluster has\n" +
-			"none, and wait until the cluster has signed it. Whoever holds the token can act as the guard.",
+			"none, and wait until the cluster has signed it. Whoever holds the token can act as the guard,\n" +
+			"which can make anyone admin of any namespace: treat it as a cluster admin's.",
 		Example: "  kubectl glowpod invite\n  kubectl glowpod invite --ttl 5m -o json",
 		Args:    cobra.NoArgs,
 	}
@@ -42,10 +43,14 @@ func newInvite(p *plugin) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, warning := range invite.Warnings {
+			p.warn(warning)
+		}
 		printed := printedInvite{Server: invite.Server.String(), Token: invite.Token.Reveal(), CACertHash: strings.Join(invite.Hashes, ","), Expires: invite.Expires}
 		if *format != formatCommand {
 			return printData(p.Out, *format, printed)
 		}
+		_, _ = fmt.Fprintf(p.ErrOut, "Run this on the guard's host before %s:\n", printed.Expires.Format(time.RFC3339))
 		_, err = fmt.Fprintf(p.Out, "glowpod-guard join %s --token %s --discovery-token-ca-cert-hash %s --kubeconfig-out guard.kubeconfig\n",
 			inviteShellWord(printed.Server), printed.Token, printed.CACertHash)
 		return err

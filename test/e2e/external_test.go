@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -8,6 +9,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,12 +18,14 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/moby/sys/atomicwriter"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/test/cluster"
@@ -44,6 +49,7 @@ func TestTheGuardRunsFromOutside(t *testing.T) {
 		run  func(*outside)
 	}{
 		{"install", (*outside).installChart},
+		{"an invite through a proxy", (*outside).leavesNothingBehind},
 		{"join", (*outside).joinSplitCluster},
 		{"the main job", (*outside).startAndWork},
 		{"only the API server may call", (*outside).refusesOtherCallers},
@@ -130,9 +136,41 @@ func (o *outside) installChart() {
 	require.Empty(o.t, o.kubectl("", "get", "deployments,poddisruptionbudgets,resourcequotas", "--all-namespaces", "--output=name"))
 }
 
+// inviteObjects lists what invites have made.
+func (o *outside) inviteObjects() string {
+	return o.kubectl("", "get", "secrets,configmaps,roles,rolebindings", "--all-namespaces", "--selector=app.kubernetes.io/managed-by=glowpod-invite", "--output=name")
+}
+
+func (o *outside) leavesNothingBehind() {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: o.tunnel.target})
+	var err error
+	proxy.Transport, err = rest.TransportFor(o.cluster.Admin)
+	require.NoError(o.t, err)
+	server := httptest.NewTLSServer(proxy)
+	defer server.Close()
+	replaceFile(o.t, o.cluster.Path("proxy-ca.crt"), certificateOf(server))
+	through := []string{"--server", server.URL, "--certificate-authority", o.cluster.Path("proxy-ca.crt")}
+
+	o.inviteFails("is a proxy that puts its own credential in the token's place", through...)
+	require.Empty(o.t, o.inviteObjects())
+	_, notes := o.inviteOutput()
+	require.Contains(o.t, notes, "Warning: anyone can now read the cluster's address and CA")
+
+	before := o.inviteObjects()
+	o.inviteFails("the CA in kube-public/cluster-info does not verify "+server.URL, through...)
+	require.Equal(o.t, before, o.inviteObjects())
+	_, notes = o.inviteOutput()
+	require.NotContains(o.t, notes, "Warning")
+}
+
 func (o *outside) joinSplitCluster() {
 	o.joins(o.invited())
 	require.Equal(o.t, o.clusterCA, fileBytes(o.t, o.kubeconfig+".client-ca.crt"))
+
+	o.publish("legacy", o.clusterCA, pki.NewCA(o.t, "stranger").CertPEM)
+	_, notes := o.inviteOutput()
+	require.Contains(o.t, notes, `Warning: cluster-info holds the CA "CN=stranger"`)
+	require.Equal(o.t, 1, strings.Count(notes, "Warning"))
 
 	o.publish("both", o.clusterCA)
 	o.joinFails(`extension "example.com/mode" must be legacy or split`, o.invited(), o.kubeconfig, splitNames...)
@@ -189,6 +227,7 @@ func (o *outside) refusesOtherCallers() {
 		require.Equal(o.t, http.StatusForbidden, o.call(path, o.clientCA.Issue(o.t, "system:node:a").Certificate))
 		require.Equal(o.t, http.StatusForbidden, o.call(path, byNextCA))
 	}
+	require.Positive(o.t, o.logs("cn=system:node:a is not in the allowed list"))
 	require.Equal(o.t, http.StatusUnauthorized, o.call("/apis/access.guard.glowpod.dev/v1alpha1/fills", apiServer))
 
 	published := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespacePublic, Name: "clients"}}
@@ -204,7 +243,8 @@ func (o *outside) renews() {
 		require.Zero(o.t, o.logs(old))
 	}
 	require.True(o.t, newPerson(o.t, joinedConfig(o.t, o.kubeconfig), guardUser).can("patch", "", "namespaces", "", ""))
-	require.Zero(o.t, o.logs("could not refresh"))
+	require.Zero(o.t, o.metric("glowpod_guard_refresh_failures_total"))
+	require.InDelta(o.t, time.Now().Add(24*time.Hour).Unix(), o.metric("glowpod_guard_token_expiry_timestamp_seconds"), 60)
 }
 
 func (o *outside) awaitTrust(cas ...[]byte) {
@@ -233,6 +273,7 @@ func (o *outside) followsRotation() {
 	o.publish("split", next.CertPEM)
 	eventually(o.t, true, func() bool { return o.logs("Publish old and new together") > 0 })
 	o.awaitTrust(o.clusterCA)
+	require.Positive(o.t, o.metric("glowpod_guard_refresh_failures_total"))
 
 	o.publish("split", both)
 	o.awaitTrust(both)
@@ -260,29 +301,44 @@ func (o *outside) explainsAnUnfitCluster() {
 	i, spare := o.invited(), filepath.Join(o.t.TempDir(), "spare.kubeconfig")
 	out, err := o.joinBy(i, spare)
 	require.NoError(o.t, err, out)
-	tokens := func() string {
-		return o.kubectl("", "get", "secrets", "-n", metav1.NamespaceSystem, "--output=name")
-	}
-	before := tokens()
 
-	// The label is what lets an invite open cluster-info again.
-	require.NoError(o.t, o.merge(clusterInfo(), setting("labels", "app.kubernetes.io/managed-by", "")))
+	o.delete(binding(metav1.NamespacePublic, "system:controller:bootstrap-signer", ""))
+	signer := o.as("system:serviceaccount:kube-system:bootstrap-signer")
+	eventually(o.t, false, func() bool { return signer.can("update", "", "configmaps", metav1.NamespacePublic, "cluster-info") })
+	// Without its label it is the cluster's own, which no invite opens again.
+	unsigned := clusterInfo()
+	unsigned.Data = map[string]string{"kubeconfig": get(o.env, clusterInfo()).Data["kubeconfig"]}
+	require.NoError(o.t, o.Update(o.ctx, unsigned))
+	before := o.inviteObjects()
+	o.inviteFails("the cluster did not sign cluster-info: kube-controller-manager needs", "--timeout=2s")
+	o.joinFails("or the cluster does not sign", i, spare)
+
+	require.Equal(o.t, before, o.inviteObjects())
 	o.delete(binding(metav1.NamespacePublic, "glowpod:cluster-info", ""))
 	o.awaitAnonymousRead("cluster-info", false)
 	const forbids = "the cluster forbids anonymous reads (403): let User system:anonymous get ConfigMap kube-public/cluster-info"
 	o.joinFails(forbids, i, spare)
 	o.inviteFails(forbids)
-
-	o.delete(binding(metav1.NamespacePublic, "system:controller:bootstrap-signer", ""))
-	signer := o.as("system:serviceaccount:kube-system:bootstrap-signer")
-	eventually(o.t, false, func() bool { return signer.can("update", "", "configmaps", metav1.NamespacePublic, "cluster-info") })
-	o.delete(clusterInfo())
-	o.inviteFails("the cluster did not sign cluster-info: kube-controller-manager needs", "--timeout=3s")
-	o.joinFails("or the cluster does not sign", i, spare)
-	require.Equal(o.t, before, tokens(), "a failed invite leaves no token")
 }
 
 func (o *outside) isWithdrawn() {
+	readiness := func() int {
+		code, _ := o.fetchFromGuard(o.cluster.Guard.HealthPort, "/readyz/credentials")
+		return code
+	}
+	// A token that the API server has never seen is refused at once, where the old one has 10 s to go.
+	good := fileBytes(o.t, o.kubeconfig)
+	dead := bytes.Replace(good, []byte("token: "), []byte("token: dead"), 1)
+	for _, step := range []struct {
+		file []byte
+		want int
+	}{{dead, http.StatusInternalServerError}, {good, http.StatusOK}} {
+		eventually(o.t, step.want, func() int {
+			replaceFile(o.t, o.kubeconfig, step.file)
+			return readiness()
+		})
+	}
+
 	require.NoError(o.t, o.cluster.Guard.Stop())
 	o.delete(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: cluster.Name}})
 	eventually(o.t, false, func() bool { return o.exists(binding(cluster.Namespace, "glowpod:join", "")) })
@@ -365,6 +421,7 @@ func TestTheChartWithAnExternalURL(t *testing.T) {
 		"external.url=https://guard.example/hooks":                                  malformed,
 		"external.url=https://guard.example:70000":                                  malformed,
 		"external.url=https://[2001:db8::1]":                                        "list it in external.addresses",
+		"external.url=https://guard.example,external.addresses={foo}":               `must hold IP addresses, not "foo"`,
 		"external.addresses={192.0.2.1}":                                            "external.addresses needs external.url",
 		"external.url=https://guard.example,monitoring.serviceMonitor.enabled=true": "has no pods to scrape",
 	} {

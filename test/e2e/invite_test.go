@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,11 +21,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/cluster-bootstrap/token/jws"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/test/cluster"
 	"glowpod.dev/guard/test/pki"
@@ -35,9 +38,21 @@ type invitation struct{ Server, Token, CACertHash string }
 func (i invitation) id() string     { return i.Token[:6] }
 func (i invitation) secret() string { return i.Token[7:] }
 
+// inviteOutput returns standard output and standard error.
+func (e *env) inviteOutput(flags ...string) (string, string) {
+	e.t.Helper()
+	var notes strings.Builder
+	command := exec.CommandContext(e.ctx, filepath.Join(e.cluster.Tools.Bin, "kubectl-glowpod"), append([]string{"invite"}, flags...)...)
+	command.Env, command.Stderr = e.cluster.Env(), &notes
+	out, err := command.Output()
+	require.NoError(e.t, err, notes.String())
+	return string(out), notes.String()
+}
+
 func (e *env) invite(flags ...string) (i invitation) {
 	e.t.Helper()
-	require.NoError(e.t, json.Unmarshal([]byte(e.kubectl("", append([]string{"glowpod", "invite", "-o", "json"}, flags...)...)), &i))
+	out, _ := e.inviteOutput(append(flags, "-o", "json")...)
+	require.NoError(e.t, json.Unmarshal([]byte(out), &i))
 	return i
 }
 
@@ -114,6 +129,12 @@ func (e *env) nodeToken(i invitation, authenticates string) invitation {
 		},
 	})
 	eventually(e.t, true, func() bool { return e.signsFor(i) })
+	config := rest.AnonymousClientConfig(e.cluster.Admin)
+	config.BearerToken = i.Token
+	node := newPerson(e.t, config, i.id())
+	eventually(e.t, authenticates != "true", func() bool {
+		return apierrors.IsUnauthorized(node.Get(e.ctx, client.ObjectKey{Name: metav1.NamespaceDefault}, &corev1.Namespace{}))
+	})
 	return i
 }
 
@@ -152,19 +173,26 @@ func BenchmarkInvitation(b *testing.B) {
 func TestInviteAndJoinOnAnyInstall(t *testing.T) {
 	t.Parallel()
 	e := shared(t)
-	command := strings.Fields(e.kubectl("", "glowpod", "invite"))
+	printed, notes := e.inviteOutput()
+	command := strings.Fields(printed)
 	cas, err := cert.ParseCertsPEM(e.cluster.Admin.CAData)
 	require.NoError(t, err)
 	i := invitation{Server: strings.TrimSuffix(e.cluster.Admin.Host, "/"), Token: command[4], CACertHash: fmt.Sprintf("sha256:%x", sha256.Sum256(cas[0].RawSubjectPublicKeyInfo))}
 	require.Equal(t, []string{"glowpod-guard", "join", i.Server, "--token", i.Token, "--discovery-token-ca-cert-hash", i.CACertHash, "--kubeconfig-out", "guard.kubeconfig"}, command)
 	expires, err := time.Parse(time.RFC3339, string(e.tokenSecret(i).Data["expiration"]))
 	require.NoError(t, err)
+	require.Contains(t, notes, "before "+expires.Format(time.RFC3339))
 	require.WithinDuration(t, time.Now().Add(15*time.Minute), expires, time.Minute)
 	require.NotContains(t, get(e, clusterInfo()).Data["kubeconfig"], "client-")
 
 	path := filepath.Join(t.TempDir(), "guard.kubeconfig")
-	out, err := e.joinBy(i, path)
-	require.NoError(t, err, out)
+	guard := filepath.Join(e.cluster.Tools.Bin, cluster.Name)
+	piped := exec.CommandContext(e.ctx, guard, "join", i.Server, "--token", "-", "--discovery-token-ca-cert-hash", i.CACertHash, "--kubeconfig-out", path)
+	piped.Stdin = strings.NewReader(i.Token + "\r\n")
+	out, err := piped.CombinedOutput()
+	require.NoError(t, err, string(out))
+	out, _ = exec.CommandContext(e.ctx, guard, i.Token).CombinedOutput()
+	require.Contains(t, string(out), `unknown command "`+i.id()+`.[hidden]"`)
 	info, err := os.Stat(path)
 	require.NoError(t, err)
 	require.Equal(t, os.FileMode(0o600), info.Mode())
@@ -252,9 +280,12 @@ func TestEachFailedJoinHasItsOwnError(t *testing.T) {
 		e.joinFails(want, i, path)
 	}
 	e.joinFails("-token="+good.id()+".[hidden]", good, path, "-token="+good.Token)
-	e.joinFails("must last at least 10m0s", good, path, "--token-ttl=1m")
+	e.joinFails("must last from 10m to 720h", good, path, "--token-ttl=1m")
+
+	e.joinFails("name a file for the kubeconfig", good, path, "--kubeconfig-out=-")
+	e.joinFails(`should not have the path "/foo"`, invitation{good.Server + "/foo", good.Token, good.CACertHash}, path)
 
 	admins := filepath.Join(t.TempDir(), "config")
 	require.NoError(t, os.WriteFile(admins, e.cluster.Kubeconfig, 0o600))
-	e.joinFails("holds credentials that join did not write", good, admins)
+	e.joinFails("holds something that join did not write", good, admins)
 }

@@ -34,6 +34,9 @@ metadata:
 subsets:
   - addresses:
       {{- range . }}
+      {{- if not (regexMatch `^([0-9]{1,3}(\.[0-9]{1,3}){3}|[0-9a-f]*:[0-9a-f:]+)$` .) }}
+      {{- fail (printf "external.addresses must hold IP addresses, not %q" .) }}
+      {{- end }}
       - ip: {{ quote . }}
       {{- end }}
     ports:

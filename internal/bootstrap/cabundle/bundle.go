@@ -60,9 +60,25 @@ func (b Bundle) Equal(other Bundle) bool {
 func (b Bundle) Hashes() []string {
 	var hashes []string
 	for _, certificate := range b.certificates {
-		hashes = append(hashes, fmt.Sprintf("sha256:%x", sha256.Sum256(certificate.RawSubjectPublicKeyInfo)))
+		hashes = append(hashes, hash(certificate))
 	}
 	return hashes
+}
+
+func hash(certificate *x509.Certificate) string {
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(certificate.RawSubjectPublicKeyInfo))
+}
+
+// Beyond describes each CA whose key is not in known.
+func (b Bundle) Beyond(known []*x509.Certificate) []string {
+	hashes := Bundle{known}.Hashes()
+	var described []string
+	for _, certificate := range b.certificates {
+		if !slices.Contains(hashes, hash(certificate)) {
+			described = append(described, fmt.Sprintf("%.100q (%s)", certificate.Subject, hash(certificate)))
+		}
+	}
+	return described
 }
 
 // Pool is never nil, which would mean the system's roots.
