@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -146,7 +147,9 @@ func (o *outside) leavesNothingBehind() {
 	var err error
 	proxy.Transport, err = rest.TransportFor(o.cluster.Admin)
 	require.NoError(o.t, err)
-	server := httptest.NewTLSServer(proxy)
+	server := httptest.NewUnstartedServer(proxy)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
 	defer server.Close()
 	replaceFile(o.t, o.cluster.Path("proxy-ca.crt"), certificateOf(server))
 	through := []string{"--server", server.URL, "--certificate-authority", o.cluster.Path("proxy-ca.crt")}
@@ -196,12 +199,12 @@ func (o *outside) awaitAnonymousRead(configMap string, want bool) {
 func (o *outside) startAndWork() {
 	guard := o.cluster.Guard
 	guard.Flags = append(guard.Flags, "--kubeconfig="+o.kubeconfig, "--token-renew-interval=1s", "--client-ca-file="+o.kubeconfig+".client-ca.crt")
+	require.ErrorContains(o.t, guard.Start(o.ctx), "--client-ca-file and --client-name go together")
+	guard.Flags = append(guard.Flags, "--client-name=kube-apiserver")
 	o.serveAs("serving/tls", o.guardCA.Issue(o.t, "guard", "127.0.0.1"))
 	require.ErrorContains(o.t, guard.Start(o.ctx), "lacks the name "+cluster.ServerName)
-	o.serveAs("serving/tls", o.guardCA.Issue(o.t, "guard", "127.0.0.1", cluster.ServerName))
-	require.ErrorContains(o.t, guard.Start(o.ctx), "--client-ca-file and --client-name go together")
 
-	guard.Flags = append(guard.Flags, "--client-name=kube-apiserver")
+	o.serveAs("serving/tls", o.guardCA.Issue(o.t, "guard", "127.0.0.1", cluster.ServerName))
 	require.NoError(o.t, guard.Start(o.ctx))
 	require.NoError(o.t, o.cluster.AwaitAdmission(o.ctx))
 	o.works()
