@@ -139,6 +139,13 @@ service:
   # -- The Service's port, on which the API server reaches the guard. The pods listen on 9443.
   port: 443 # @schema minimum:1; maximum:65535
 
+external:
+  # -- Where the API server reaches a guard that runs outside the cluster, as `https://HOST:PORT`. The
+  # chart then has no Deployment. See docs/external.md.
+  url: ""
+  # -- That guard's IP addresses, for an API server with `--enable-aggregator-routing`.
+  addresses: [] # @schema item:string
+
 tls:
   # Without this or caBundle, cert-manager issues the serving certificate from a CA of the chart's own.
   issuerRef:

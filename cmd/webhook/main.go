@@ -4,6 +4,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"glowpod.dev/guard/internal/config"
+	"glowpod.dev/guard/internal/bootstrap/clusterinfo"
 	"glowpod.dev/guard/internal/server"
 	"glowpod.dev/guard/internal/version"
 )
@@ -28,28 +29,32 @@ The Helm chart installs it, and renders the file that --config names. It logs JS
 lines to standard output. To work with projects, use "kubectl glowpod".`
 
 func main() {
-	root := newRoot()
-	if root.Execute() != nil {
+	if err := newRoot().Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", clusterinfo.Redact(err.Error())) // it may quote the command line
 		os.Exit(1)
 	}
 }
 
 func newRoot() *cobra.Command {
 	var options server.Options
-	var configPath, mode string
+	var from source
 	root := &cobra.Command{
 		Use:               "glowpod-guard --config FILE --cert-dir FOLDER",
 		Long:              description,
 		Version:           version.String(),
 		Args:              cobra.NoArgs,
 		SilenceUsage:      true,
+		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		RunE: func(*cobra.Command, []string) error {
-			if configPath == "" || options.CertDir == "" {
-				return errors.New("--config and --cert-dir are required; see --help")
+			if options.CertDir == "" {
+				return errors.New("--config and --cert-dir are required, or after a join only --cert-dir; see --help")
+			}
+			if err := options.Callers.Validate(); err != nil {
+				return err
 			}
 			logger := newLogger()
-			if err := serve(configPath, config.Mode(mode), options, logger); err != nil {
+			if err := serve(from, options, logger); err != nil {
 				logger.Fatal("stopped", zap.Error(err))
 			}
 			return nil
@@ -57,9 +62,9 @@ func newRoot() *cobra.Command {
 	}
 	flags := root.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&configPath, "config", "", "the settings `file` that the chart renders (required)")
+	flags.StringVar(&from.configPath, "config", "", "the settings `file` that the chart renders (required, unless --kubeconfig is from join)")
 	flags.StringVar(&options.CertDir, "cert-dir", "", "the `folder` with tls.crt and tls.key, read again when they change (required)")
-	flags.StringVar(&mode, "mode", "", "the `mode`: enforce, or audit to only warn and log (default: as in --config)")
+	flags.StringVar(&from.mode, "mode", "", "the `mode`: enforce, or audit to only warn and log (default: as in --config)")
 	api := flag.Lookup(kubeconfig.KubeconfigFlagName)
 	api.Usage = "the kubeconfig `file` (default: $KUBECONFIG, or in a pod its service account)"
 	flags.AddGoFlag(api)
@@ -69,6 +74,10 @@ func newRoot() *cobra.Command {
 	flags.IntVar(&options.MetricsPort, "metrics-port", 0, "the HTTP `port` of /metrics (default: none)")
 	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "how long to keep serving after SIGTERM, while the Service drops this replica")
 	flags.DurationVar(&options.StallLimit, "stall-limit", 5*time.Minute, "fail /healthz once one pass of the syncer has run this long")
+	flags.StringVar(&options.Callers.CAFile, "client-ca-file", "", "answer only webhook calls with a certificate from a CA in this `file` (default: any call)")
+	flags.StringArrayVar(&options.Callers.Names, "client-name", nil, "the common `name` that such a certificate must have; may be repeated")
+	flags.DurationVar(&from.renewEvery, "token-renew-interval", time.Hour, "how often to renew the token of a kubeconfig from join")
+	root.AddCommand(newJoin())
 	return root
 }
 
@@ -83,15 +92,12 @@ func newLogger() *zap.Logger {
 	return logger
 }
 
-func serve(configPath string, mode config.Mode, options server.Options, logger *zap.Logger) error {
-	settings, err := config.Load(configPath, mode)
-	if err != nil {
-		return err
-	}
-	api, err := kubeconfig.GetConfig()
+func serve(from source, options server.Options, logger *zap.Logger) error {
+	ctx := signals.SetupSignalHandler()
+	api, settings, err := from.connect(ctx, &options, logger)
 	if err != nil {
 		return err
 	}
 	logger.Info("starting", zap.String("version", version.String()), zap.String("mode", string(settings.Mode)))
-	return server.Run(signals.SetupSignalHandler(), api, settings, options, logger)
+	return server.Run(ctx, api, settings, options, logger)
 }

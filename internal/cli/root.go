@@ -41,6 +41,7 @@ func New(streams genericiooptions.IOStreams) *cobra.Command {
 		commandGroup("member", "Work with members", newMemberList(p), newMemberAdd(p), newMemberRemove(p), newMemberApply(p)),
 		newAccess(p),
 		newAudit(p),
+		newInvite(p),
 	)
 	return root
 }

@@ -58,13 +58,18 @@ func Load(path string, mode Mode) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading --config: %w", err)
 	}
+	return Parse(path, text, mode)
+}
+
+// Parse is Load for text that has been read already, from the place that source names.
+func Parse(source string, text []byte, mode Mode) (_ *Config, err error) {
 	var config Config
 	if err = yaml.UnmarshalStrict(text, &config); err == nil {
 		config.Mode = cmp.Or(mode, config.Mode)
 		err = config.validate().ToAggregate()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s, rendered from the chart's values: %w", path, err)
+		return nil, fmt.Errorf("%s, rendered from the chart's values: %w", source, err)
 	}
 	return &config, nil
 }

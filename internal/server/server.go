@@ -56,6 +56,9 @@ type Options struct {
 	ShutdownDelay time.Duration
 	// StallLimit is how long one pass of the syncer may run before the guard counts as dead.
 	StallLimit time.Duration
+	Callers    Callers
+	// CredentialsReady, if set, is one more readiness check.
+	CredentialsReady func(*http.Request) error
 }
 
 func (o Options) address(port int) string { return net.JoinHostPort(o.Host, strconv.Itoa(port)) }
@@ -114,10 +117,17 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	}
 	ctx = hooks.outlast(ctx, options.ShutdownDelay)
 	mgr.GetWebhookServer() // the manager starts it only if it has been asked for
-	hooks.Register("/mutate", reviews("mutate", admit.Handler{Judge: judge, Phase: admit.Mutating, Audit: log}))
-	hooks.Register("/validate", reviews("validate", admit.Handler{Judge: judge, Phase: admit.Validating, Audit: log}))
-	hooks.Register("/barrier", reviews("barrier", barrierHandler))
+	gate, err := options.Callers.gate(ctx, logger)
+	if err != nil {
+		return err
+	}
+	hooks.Register("/mutate", gate(reviews("mutate", admit.Handler{Judge: judge, Phase: admit.Mutating, Audit: log})))
+	hooks.Register("/validate", gate(reviews("validate", admit.Handler{Judge: judge, Phase: admit.Validating, Audit: log})))
+	hooks.Register("/barrier", gate(reviews("barrier", barrierHandler)))
 	errs := []error{addStore(mgr, projects), mgr.Add(everyReplica(certificate.Start)), addProbes(mgr, hooks, projects, options.StallLimit)}
+	if options.CredentialsReady != nil {
+		errs = append(errs, mgr.AddReadyzCheck("credentials", options.CredentialsReady))
+	}
 	if settings.Fill.Enabled {
 		errs = append(errs, addAggregatedAPI(ctx, mgr, cluster, reviews("fill", fillHandler)))
 	}
@@ -142,7 +152,7 @@ func newWebhookServer(options Options) (*draining, *certwatcher.CertWatcher, err
 		Host: options.Host, Port: options.Port,
 		TLSOpts: []func(*tls.Config){func(c *tls.Config) {
 			c.GetCertificate = certificate.GetCertificate
-			c.ClientAuth = tls.RequestClientCert // the aggregated API checks it; the plain webhooks need none
+			c.ClientAuth = tls.RequestClientCert // the aggregated API checks it, and so may the gate
 		}},
 	})}, certificate, nil
 }

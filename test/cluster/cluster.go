@@ -31,6 +31,8 @@ type Options struct {
 	Controllers []string
 	// ServiceRange is where Services get their addresses. Clusters that each have a Node need their own.
 	ServiceRange string
+	// APIServerFlags are added to the usual ones, by name.
+	APIServerFlags map[string]string
 }
 
 // Cluster is a running control plane.
@@ -104,6 +106,7 @@ func (c *Cluster) startAPIServer(options Options) error {
 	flags := server.Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
+		Set("enable-bootstrap-token-auth", "true").
 		// Without these two, a client's open watch delays the stop by a minute.
 		Set("shutdown-send-retry-after", "true").
 		Set("shutdown-watch-termination-grace-period", "1s").
@@ -114,6 +117,9 @@ func (c *Cluster) startAPIServer(options Options) error {
 		Set("requestheader-username-headers", "X-Remote-User").
 		Set("requestheader-group-headers", "X-Remote-Group").
 		Set("requestheader-extra-headers-prefix", "X-Remote-Extra-")
+	for name, value := range options.APIServerFlags {
+		flags.Set(name, value)
+	}
 	if options.ServiceRange != "" {
 		flags.Set("service-cluster-ip-range", options.ServiceRange)
 	}
@@ -165,7 +171,7 @@ func (c *Cluster) startControllers(ctx context.Context, more []string) error {
 	}
 	controllers, err := startProcess(c.Path("kube-controller-manager.log"), filepath.Join(c.Tools.ControlPlane, "kube-controller-manager"),
 		"--kubeconfig="+c.Path("controllers.kubeconfig"), "--use-service-account-credentials",
-		"--controllers="+strings.Join(append(more, "clusterrole-aggregation,namespace,garbagecollector,serviceaccount,resourcequota,deployment,replicaset,job"), ","),
+		"--controllers="+strings.Join(append(more, "clusterrole-aggregation,namespace,garbagecollector,serviceaccount,resourcequota,deployment,replicaset,job,bootstrapsigner,tokencleaner"), ","),
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
 	if err != nil {
 		return err

@@ -24,7 +24,11 @@ One webhook. Takes the chart's context as "chart", and:
     # The API server calls itself, and its proxy passes the call on with proof of who made it.
     service: {namespace: default, name: kubernetes, path: /apis/access.guard.glowpod.dev/v1alpha1/fills}
     {{- else }}
+    {{- if .chart.Values.external.url }}
+    url: "{{ (include "guard.external" .chart | fromJson).url }}/{{ .stage }}"
+    {{- else }}
     service: {namespace: {{ .chart.Release.Namespace | quote }}, name: glowpod-guard, port: {{ .chart.Values.service.port }}, path: /{{ .stage }}}
+    {{- end }}
     {{- with .chart.Values.tls.caBundle }}
     caBundle: {{ b64enc . }}
     {{- end }}

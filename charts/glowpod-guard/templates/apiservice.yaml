@@ -15,7 +15,7 @@ spec:
   service:
     namespace: {{ .Release.Namespace | quote }}
     name: glowpod-guard
-    port: {{ .Values.service.port }}
+    port: {{ include "guard.servicePort" . }}
   {{- with .Values.tls.caBundle }}
   caBundle: {{ b64enc . }}
   {{- end }}

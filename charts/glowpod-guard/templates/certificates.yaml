@@ -53,7 +53,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "guard.labels" . | nindent 4 }}
 spec:
-  dnsNames: ["glowpod-guard.{{ .Release.Namespace }}.svc"]
+  {{- include "guard.certificateNames" . | nindent 2 }}
   usages: [digital signature, server auth]
   secretName: {{ .Values.tls.secretName | quote }}
   privateKey: {algorithm: ECDSA, size: 256, rotationPolicy: Always}

@@ -1,3 +1,4 @@
+{{- if not .Values.external.url }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -130,4 +131,5 @@ spec:
   scopeSelector:
     matchExpressions:
       - {scopeName: PriorityClass, operator: In, values: [{{ quote .Values.priorityClassName }}]}
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if not .Values.external.url }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -13,3 +14,4 @@ spec:
     - name: metrics
       port: 8080
       targetPort: metrics
+{{- end }}
