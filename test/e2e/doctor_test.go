@@ -1,0 +1,189 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"glowpod.dev/guard/internal/doctor"
+	"glowpod.dev/guard/test/cluster"
+)
+
+const restrictedByDefault = `
+apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins:
+  - name: PodSecurity
+    configuration:
+      apiVersion: pod-security.admission.config.k8s.io/v1
+      kind: PodSecurityConfiguration
+      defaults: {enforce: restricted}
+`
+
+type diagnosis struct {
+	t testing.TB
+	doctor.Report
+}
+
+func (e *env) doctor(flags string) diagnosis {
+	e.t.Helper()
+	out, code := e.verdictOf("", "doctor -o json "+flags)
+	d := diagnosis{t: e.t}
+	require.NoError(e.t, json.Unmarshal([]byte(out), &d.Report), out)
+	require.Equal(e.t, min(1, d.Count(doctor.Problem)), code)
+	return d
+}
+
+func (d diagnosis) of(check string) (lines []string) {
+	for _, finding := range d.Findings {
+		if finding.Check == check {
+			lines = append(lines, string(finding.Level)+": "+finding.Message)
+		}
+	}
+	return lines
+}
+
+// says checks how each of a check's findings begins.
+func (d diagnosis) says(check string, beginnings ...string) diagnosis {
+	d.t.Helper()
+	lines := d.of(check)
+	if assert.Len(d.t, lines, len(beginnings), check) {
+		for i, line := range lines {
+			assert.Equal(d.t, beginnings[i], line[:min(len(line), len(beginnings[i]))], line)
+		}
+	}
+	return d
+}
+
+// runAgent stores a DaemonSet as one that has nodes to run on.
+func (e *env) runAgent(namespace, name, image string, hostNetwork bool, args ...string) *appsv1.DaemonSet {
+	e.t.Helper()
+	labels := map[string]string{"app": name}
+	agent := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: appsv1.DaemonSetSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec:       corev1.PodSpec{HostNetwork: hostNetwork, Containers: []corev1.Container{{Name: "main", Image: image, Args: args}}},
+		},
+	}}
+	e.create(agent)
+	agent.Status.DesiredNumberScheduled = 1
+	require.NoError(e.t, e.Status().Update(e.ctx, agent))
+	return agent
+}
+
+func TestDoctor(t *testing.T) {
+	t.Parallel()
+	c, err := start(cluster.Options{AdmissionConfig: restrictedByDefault})
+	e := newEnv(t, c, err)
+	t.Cleanup(func() { assert.NoError(t, c.Stop()) })
+
+	old := func(namespace, name string) *rbacv1.RoleBinding {
+		return labelled(member("shop", namespace, name, "edit"), managedBy, "glowpod")
+	}
+	e.create(
+		namespace("shop-a", "shop"), namespace("shop-b", "shop"), namespace("edge", ""), namespace("traefik", ""), namespace("monitoring", "shop"),
+		old("shop-a", "complete"), old("shop-b", "complete"), old("shop-a", "partial"), member("shop", "shop-b", "clashing", "view"),
+		admittingAll(policy("shop-a", "all")),
+		&corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop-b", Name: "web"}, Spec: corev1.ServiceSpec{
+			Type: corev1.ServiceTypeNodePort, Selector: map[string]string{"app": "web"}, Ports: []corev1.ServicePort{{Port: 80}},
+		}},
+		&corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: "node"}, Spec: corev1.NodeSpec{PodCIDRs: []string{"2001:db8::/64"}},
+			Status: corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "10.1.0.4"}}},
+		},
+	)
+	e.runAgent("edge", "proxy", "registry.k8s.io/ingress-nginx/controller:v1.12.0", false)
+	e.runAgent("traefik", "proxy", "traefik:v3", true)
+	e.runAgent("shop-a", "calico-node", "a-tenants-own", false)
+	e.runAgent("kube-system", "gke-metadata-server", "agent", true)
+	e.runAgent("kube-system", "aws-node", "agent", true, "--enable-network-policy=false")
+
+	preview := e.doctor("").
+		says("install", "ok: The guard is not installed.").
+		says("webhooks").
+		says("writes", "ok: The guard would write, for (stores), shop: NetworkPolicy added: 5, RoleBinding stamped: 2.").
+		says("projects", `warning: shop: User "partial" is not in shop-b`, "warning: Namespace monitoring is in no project").
+		says("widening", "problem: shop: NetworkPolicy shop-a/all opens the project").
+		says("network-plugin", "problem: NetworkPolicies are stored and not enforced, so no project is private: the AWS VPC CNI").
+		says("provider", "problem: Pods have public addresses (2001:db8::/64)").
+		says("ingress", "problem: Ingress controller DaemonSet edge/proxy is shut out of shop. Add edge to the chart's network.platformNamespaces",
+			"problem: Ingress controller DaemonSet traefik/proxy, which uses its node's address, is shut out of shop.").
+		says("exposed", "warning: Isolation shuts out the clients of these LoadBalancer and NodePort Services: shop-b/web.").
+		says("pod-security", "problem: The cluster's default level is restricted")
+
+	e.runAgent("kube-system", "anetd", "agent", true)
+	fixes := "podSecurity.enforce=restricted,network.platformNamespaces={edge},network.podCIDRs={2001:db8::/48},network.isolation.allowFromCIDRs={10.1.0.0/24}"
+	e.doctor("--set="+fixes).
+		says("network-plugin", "ok: DaemonSet kube-system/anetd enforces").
+		says("provider", "problem: Workload Identity on GKE Dataplane V2 (DaemonSet kube-system/gke-metadata-server) needs 169.254.169.254 on TCP 80").
+		says("ingress", "ok").says("exposed", "ok").
+		says("pod-security", "warning: Only the cluster's default holds in shop-a, shop-b")
+	out, code := e.verdictOf("", "doctor --as=stranger")
+	require.Equal(t, 2, code)
+	require.Contains(t, out, "ask a platform admin to run it")
+
+	e.install(fixes + ",network.metadata.exceptions[0].cidrs={169.254.169.254/32},network.metadata.exceptions[0].protocols={TCP},network.metadata.exceptions[0].port=80")
+	eventually(t, 0, func() int { return len(e.doctor("").Writes) })
+	var previewed, written []string
+	for _, write := range preview.Writes {
+		if write.Kind == "NetworkPolicy" {
+			previewed = append(previewed, path.Join(write.Namespace, write.Name))
+		}
+	}
+	var policies networkingv1.NetworkPolicyList
+	require.NoError(t, e.List(e.ctx, &policies, client.MatchingLabels{managedBy: cluster.Name}))
+	for _, policy := range policies.Items {
+		written = append(written, path.Join(policy.Namespace, policy.Name))
+	}
+	require.ElementsMatch(t, previewed, written)
+
+	e.delete(policy("shop-a", "all"))
+	serving, err := os.ReadFile(c.Path("serving/tls.crt"))
+	require.NoError(t, err)
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: "serving"}, Type: corev1.SecretTypeTLS,
+		Data: map[string][]byte{corev1.TLSCertKey: serving, corev1.TLSPrivateKeyKey: nil},
+	}
+	e.create(secret)
+	healthy := e.doctor("").
+		says("install", "ok: The guard in glowpod-system enforces.").says("webhooks", "ok").says("apiservice", "ok").says("syncer", "ok").
+		says("certificate", "ok: The webhooks' CA is valid", "ok: The serving certificate in Secret serving is valid")
+	require.Zero(t, healthy.Count(doctor.Problem), healthy.Findings)
+
+	auditor := e.as("auditor")
+	e.create(clusterBinding("auditor", "view", user(auditor.name)), member("shop", "shop-a", "clashing", "edit"))
+	for _, group := range []string{rbacv1.GroupName, admissionv1.GroupName, "guard.glowpod.dev", "cilium.io"} {
+		e.allow(auditor, rule(group, "*", "get", "list"))
+	}
+	e.doctor("--as=auditor").
+		says("webhooks", "skipped").says("certificate", "ok", "skipped: secrets is forbidden").says("widening", "ok").
+		says("projects", `problem: shop: User "clashing" is not in shop-b`, "warning", "warning")
+
+	secret.Data[corev1.TLSCertKey], _, err = cert.GenerateSelfSignedCertKey(cluster.ServerName, nil, nil)
+	require.NoError(t, errors.Join(err, e.Update(e.ctx, secret), c.Guard.Stop()))
+	// A change makes the API server look again at once.
+	e.kubectl("", "annotate", "apiservice/v1alpha1.access.guard.glowpod.dev", "stopped=true")
+	e.kubectl("", "wait", "apiservice/v1alpha1.access.guard.glowpod.dev", "--for=condition=Available=false", "--timeout=60s")
+	e.doctor("").
+		says("webhooks", "problem: They do not answer").says("apiservice", "problem").says("syncer", "problem: No replica leads").
+		says("certificate", "ok", "ok", "problem: The serving certificate in Secret serving does not fit the webhooks' caBundle")
+
+	e.delete(&admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: cluster.Name}})
+	out, _ = e.verdictOf("", "doctor")
+	require.Contains(t, strings.Join(strings.Fields(out), " "), "problem webhooks ValidatingWebhookConfiguration glowpod-guard is missing")
+}
