@@ -45,16 +45,12 @@ func (r Release) Config() (*config.Config, error) {
 	if err := render(r, "templates/config.yaml", &settings); err != nil {
 		return nil, err
 	}
-	parsed, err := ConfigIn(&settings)
-	if err != nil {
-		return nil, fmt.Errorf("the chart's values: %w", err)
-	}
-	return parsed, nil
+	return ConfigIn(&settings)
 }
 
 // ConfigIn reads the chart's ConfigMap.
 func ConfigIn(settings *corev1.ConfigMap) (*config.Config, error) {
-	return config.Parse([]byte(settings.Data["config.yaml"]), "")
+	return config.Parse("ConfigMap "+settings.Name, []byte(settings.Data["config.yaml"]), "")
 }
 
 // ProjectCRD returns the definition of the Project resource.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -167,10 +168,7 @@ func (c *checker) resolve(name string) bool {
 
 // judgeInUnknownNamespace tries the namespace both in a project and in none. Only what is refused either way is refused.
 func (c *checker) judgeInUnknownNamespace(ctx context.Context, e *entry) error {
-	name, guess := e.object.GetNamespace(), project.OfBindingName(e.object.GetName())
-	if !project.ValidName(guess) {
-		guess = ""
-	}
+	name, guess := e.object.GetNamespace(), namedProject(e.object)
 	assuming := func(home string) (*admit.Rehearsal, error) {
 		namespace := namespaceIn(name, home)
 		c.known.Put(namespace)
@@ -202,6 +200,19 @@ func (c *checker) judgeInUnknownNamespace(ctx context.Context, e *entry) error {
 		e.record(outside)
 	}
 	return nil
+}
+
+// namedProject returns the project that a member's binding is meant for, even if its hash is wrong.
+func namedProject(object project.Object) string {
+	rest, isMember := strings.CutPrefix(object.GetName(), project.MemberPrefix)
+	if _, isBinding := object.(*rbacv1.RoleBinding); !isBinding || !isMember {
+		return ""
+	}
+	candidates := slices.Concat([]string{project.OfBindingName(object.GetName()), object.GetLabels()[project.Label]}, project.Prefixes(rest), []string{rest})
+	if i := slices.IndexFunc(candidates, project.ValidName); i >= 0 {
+		return candidates[i]
+	}
+	return ""
 }
 
 func withoutRulesOf(findings, reported []admit.Finding) []admit.Finding {

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -36,17 +36,19 @@ var kinds = []*kind{
 	{v1alpha1.GroupVersion.WithKind("Project"), &v1alpha1.Project{}, false, validation.NameIsDNSSubdomain},
 	{corev1.SchemeGroupVersion.WithKind("Namespace"), &corev1.Namespace{}, false, validation.ValidateNamespaceName},
 	{networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"), &networkingv1.NetworkPolicy{}, true, validation.NameIsDNSSubdomain},
-	{rbacv1.SchemeGroupVersion.WithKind("RoleBinding"), &rbacv1.RoleBinding{}, true, path.ValidatePathSegmentName},
+	{rbacv1.SchemeGroupVersion.WithKind("RoleBinding"), &rbacv1.RoleBinding{}, true, isPathSegment},
 	// It has the fields of a RoleBinding, and the rules read it as one.
-	{rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"), &rbacv1.RoleBinding{}, false, path.ValidatePathSegmentName},
+	{rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"), &rbacv1.RoleBinding{}, false, isPathSegment},
 }
+
+func isPathSegment(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 
 // kindOf returns nil for an object that is none of the guard's business, such as Calico's
 // NetworkPolicy. It does recognise one whose apiVersion or kind is misspelt, which must not pass unseen.
 func kindOf(object manifest.Object) *kind {
 	group := object.GroupVersionKind().Group
 	for _, k := range kinds {
-		if strings.EqualFold(object.Kind, k.Kind) && (group == k.Group || !strings.Contains(group, ".") || strings.HasSuffix(group, ".glowpod.dev")) {
+		if strings.EqualFold(object.Kind, k.Kind) && (!strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io") || strings.HasSuffix(group, ".glowpod.dev")) {
 			return k
 		}
 	}
@@ -63,6 +65,9 @@ func (k *kind) decode(source manifest.Object, namespace string) (project.Object,
 	}
 	if source.GroupVersionKind() != k.GroupVersionKind {
 		return object, fmt.Errorf("no cluster serves kind %q in %q: write apiVersion %s and kind %s", source.Kind, source.APIVersion, k.GroupVersion(), k.Kind)
+	}
+	if err != nil && strings.HasSuffix(err.Error(), "of type string") {
+		err = fmt.Errorf("%w: put the value in quotes", err)
 	}
 	if err := errors.Join(append(unknownFields, err)...); err != nil {
 		return object, err

@@ -29,8 +29,8 @@ func namespaceText(name, labels string) string {
 	return fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {%s}}}", name, labels)
 }
 
-func projectText(name, spec string) string {
-	return fmt.Sprintf("{apiVersion: guard.glowpod.dev/v1alpha1, kind: Project, metadata: {name: %s}, spec: {%s}}", name, spec)
+func shopProject(spec string) string {
+	return fmt.Sprintf("{apiVersion: guard.glowpod.dev/v1alpha1, kind: Project, metadata: {name: shop}, spec: {%s}}", spec)
 }
 
 func bindingText(metadata, role, user string) string {
@@ -56,9 +56,9 @@ func TestCheckVerdicts(t *testing.T) {
 		"a protected namespace":            {namespaceText("keda", inShop), "", "refused protected"},
 		"the guard's own namespace":        {namespaceText("guard", inShop), "--guard-namespace=guard", "refused protected"},
 		"no longer protected":              {namespaceText("traefik", ""), "--set=network.platformNamespaces={keda}", ""},
-		"a claimed name":                   {documents(namespaceText("shop-x", ""), projectText("shop", "claimPrefix: true")), "", "patched join, patched pod-security, patched join, warning"},
+		"a claimed name":                   {documents(namespaceText("shop-x", ""), shopProject("claimPrefix: true")), "", "patched join, patched pod-security, patched join, warning"},
 		"a member before their namespace":  {documents(bindingText(bob+", namespace: shop-a", "edit", "bob"), shop), "", "patched binding-shape, patched grant, undecided grant"},
-		"a member in an environment":       {documents(bindingText(bob+", namespace: shop-dev", "edit", "bob"), projectText("shop", "environments: [dev]")), "", "patched binding-shape, patched grant, undecided grant"},
+		"a member in an environment":       {documents(bindingText(bob+", namespace: shop-dev", "edit", "bob"), shopProject("environments: [dev]")), "", "patched binding-shape, patched grant, undecided grant"},
 		"a member in no project":           {documents(bindingText(bob+", namespace: a", "edit", "bob"), namespaceText("a", "")), "", "refused binding-name"},
 		"a member in an unknown namespace": {bindingText(bob, "edit", "bob"), "", "undecided binding-name, patched binding-shape, patched grant, undecided grant"},
 		"a member of another project":      {bindingText(bob, "edit", "bob"), "--project=web", "refused binding-name"},
@@ -71,14 +71,14 @@ func TestCheckVerdicts(t *testing.T) {
 		"the same, by -n":                  {documents(policyText("name: all", "ingress: [{}]"), shop), "-n=shop-a", "refused widen"},
 		"the same, in a platform one":      {policyText("name: all, namespace: keda", "ingress: [{}]"), "--project=shop", ""},
 		"the same, with no project known":  {allowAll, "", "undecided widen"},
-		"the same, in an open project":     {documents(allowAll, shop, projectText("shop", "network: {isolation: None}")), "", ""},
+		"the same, in an open project":     {documents(allowAll, shop, shopProject("network: {isolation: None}")), "", ""},
 		"the same, with a reason":          {documents(policyText("name: all, namespace: shop-a, annotations: {guard.glowpod.dev/opens: why}", "ingress: [{}]"), shop), "", "undecided widen, warning"},
-		"a guest's pods":                   {documents(fromWeb, shop, projectText("shop", "network: {allowFromProjects: [web]}")), "", "warning"},
-		"a guest that comes later":         {documents(projectText("shop", "network: {allowFromProjects: [web]}"), namespaceText("w", "hub.glowpod.dev/project: web")), "", ""},
-		"a guest that never comes":         {projectText("shop", "network: {allowFromProjects: [web]}"), "", "warning"},
-		"a bad range":                      {projectText("shop", "network: {allowFromCIDRs: [10.0.0.0/33]}"), "", "refused schema"},
-		"a long environment":               {projectText("shop", "environments: ["+strings.Repeat("a", 60)+"]"), "", "refused schema"},
-		"an unknown field":                 {projectText("shop", "enviroments: [a]"), "", "refused schema"},
+		"a guest's pods":                   {documents(fromWeb, shop, shopProject("network: {allowFromProjects: [web]}")), "", "warning"},
+		"a guest that comes later":         {documents(shopProject("network: {allowFromProjects: [web]}"), namespaceText("w", "hub.glowpod.dev/project: web")), "", ""},
+		"a guest that never comes":         {shopProject("network: {allowFromProjects: [web]}"), "", "warning"},
+		"a bad range":                      {shopProject("network: {allowFromCIDRs: [10.0.0.0/33]}"), "", "refused schema"},
+		"a long environment":               {shopProject("environments: [" + strings.Repeat("a", 60) + "]"), "", "refused schema"},
+		"an unknown field":                 {shopProject("environment: [a]"), "", "refused schema"},
 		"a label that YAML reads as true":  {namespaceText("a", "hub.glowpod.dev/project: yes"), "", "refused schema"},
 		"a misspelt kind":                  {strings.Replace(shop, "Namespace", "NameSpace", 1), "", "refused schema"},
 		"another tool's kind of that name": {strings.Replace(allowAll, "networking.k8s.io/v1", "projectcalico.org/v3", 1), "--project=shop", ""},
@@ -114,6 +114,12 @@ Objects: 4 read, 3 judged, 2 refused, 0 patched, 0 undecided without a cluster.
 `, out)
 	_, quiet, _ := runCheck(t, input, "-q")
 	require.Equal(t, out[strings.Index(out, "\n")+1:], quiet)
+}
+
+func TestCheckGivesTheRightNameWithoutTheNamespace(t *testing.T) {
+	t.Parallel()
+	_, out, _ := runCheck(t, bindingText("name: glowpod-project-my-shop-bob", "edit", "bob"))
+	require.Contains(t, out, `must be named "`+project.BindingName("my-shop", project.Subject{Kind: "User", Name: "bob"}))
 }
 
 func TestCheckTakesTheChartsValues(t *testing.T) {

@@ -66,6 +66,7 @@ var (
 	// preamble is what may come before a document's content.
 	preamble   = regexp.MustCompile(`\A(?:(?:---|%YAML .*)?[ \t]*(?:#.*)?\n)*`)
 	helmSource = regexp.MustCompile(`(?m)^# Source: (.+)$`)
+	validKind  = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 	errorLine  = regexp.MustCompile(`^yaml: line (\d+): `)
 )
 
@@ -123,14 +124,27 @@ func (d document) from(offset int) document {
 	return d
 }
 
+// usualCauses explain what the parser's messages do not. They quote no line, as it may hold a secret.
+var usualCauses = []struct {
+	sign *regexp.Regexp
+	fix  string
+}{
+	{regexp.MustCompile(`\{\{`), "if this is a template, pipe `helm template` into -f -"},
+	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
+	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`\x{a0}`), "replace each no-break space with a plain one"},
+}
+
 func (d document) syntaxError(err error) error {
 	cause, at := strings.TrimPrefix(err.Error(), "yaml: "), d.Position
 	if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
 		line, _ := strconv.Atoi(match[1])
 		cause, at.Line = strings.TrimPrefix(err.Error(), match[0]), d.Line+line-1
 	}
-	if bytes.Contains(d.text, []byte("{{")) {
-		return fmt.Errorf("%s: not valid YAML; if this is a template, pipe `helm template` into -f -", at)
+	for _, usual := range usualCauses {
+		if usual.sign.Match(d.text) {
+			return fmt.Errorf("%s: not valid YAML: %.80s; %s", at, cause, usual.fix)
+		}
 	}
 	return fmt.Errorf("%s: not valid YAML: %s", at, cause)
 }
@@ -154,6 +168,8 @@ func (d document) flatten(value json.RawMessage, implied metav1.TypeMeta, line i
 			return nil, nil
 		}
 		return nil, fmt.Errorf("%s: not a Kubernetes object, which has an apiVersion and a kind", at)
+	case !validKind.MatchString(kind.Kind):
+		return nil, fmt.Errorf("%s: %q is no kind, which is one word such as RoleBinding", at, kind.Kind)
 	case fields.Items == nil:
 		return []Object{{at, kind, value}}, nil
 	}

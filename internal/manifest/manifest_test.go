@@ -79,10 +79,13 @@ func TestJSON(t *testing.T) {
 func TestUnreadableInputNamesItsLine(t *testing.T) {
 	const first = "apiVersion: v1\nkind: Pod\n---\n"
 	for text, want := range map[string]string{
-		"kind: Pod\n\tname: a\n": "<stdin>:5: not valid YAML: found a tab character",
-		"kind: Pod\n":            "<stdin>:4: not a Kubernetes object, which has an apiVersion and a kind",
-		"just words\n":           "<stdin>:4: not a Kubernetes object",
-		"[1]\n":                  "<stdin>:4: not a Kubernetes object",
+		"kind: Pod\n\tname: a\n":                       "<stdin>:5: not valid YAML: found a tab character",
+		"kind: Pod\n":                                  "<stdin>:4: not a Kubernetes object, which has an apiVersion and a kind",
+		"apiVersion: v1\nkind: Namespace.\n":           `<stdin>:4: "Namespace." is no kind`,
+		"metadata:\n\tname: a\n":                       "indent with spaces, not tabs",
+		"apiVersion:\u00a0v1\nkind: Pod\n":             "replace each no-break space",
+		"just words\n":                                 "<stdin>:4: not a Kubernetes object",
+		"[1]\n":                                        "<stdin>:4: not a Kubernetes object",
 		"apiVersion: v1\nkind: List\nitems:\n- a: b":   "<stdin>:7: not a Kubernetes object",
 		"{{- if .Values.on }}\nkind: Pod\n":            "if this is a template, pipe `helm template` into -f -",
 		"apiVersion: v1\nkind: Pod\n...\nkind: Secret": "not valid YAML",
@@ -102,11 +105,11 @@ func TestInputPastTheLimitIsRefused(t *testing.T) {
 	_, err := Read([]string{Stdin}, io.Reader(endless{}))
 	require.EqualError(t, err, "<stdin> is larger than 128 MiB; split it into several files")
 
-	bomb := "a0: &a0 [x, x]\n"
+	bomb := []byte("a0: &a0 [x, x]\n")
 	for i := 1; i < 40; i++ {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
-	_, err = read(bomb)
+	_, err = read(string(bomb))
 	require.ErrorContains(t, err, "excessive aliasing")
 }
 
