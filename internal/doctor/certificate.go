@@ -7,9 +7,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/internal/chart"
 )
@@ -35,24 +35,37 @@ func (e *exam) checkCertificate(ctx context.Context, n *notes) error {
 		noteExpiry(n, "The webhooks' CA", slices.MaxFunc(authorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }))
 		roots = append(roots, poolOf(authorities))
 	}
+	return e.checkServingCertificate(ctx, n, roots)
+}
 
-	secrets, err := e.clients.CoreV1().Secrets(e.namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=" + string(corev1.SecretTypeTLS)})
+// checkServingCertificate reads only what the guard's pods mount. A guard outside the cluster has none.
+func (e *exam) checkServingCertificate(ctx context.Context, n *notes, roots []*x509.CertPool) error {
+	deployment, err := e.clients.AppsV1().Deployments(e.namespace).Get(ctx, chart.Name, one)
 	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	volumes := deployment.Spec.Template.Spec.Volumes
+	i := slices.IndexFunc(volumes, func(volume corev1.Volume) bool { return volume.Secret != nil })
+	if i < 0 {
+		return nil
+	}
+	name := volumes[i].Secret.SecretName
+	secret, err := e.clients.CoreV1().Secrets(e.namespace).Get(ctx, name, one)
+	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	for _, secret := range secrets.Items {
-		chain, err := cert.ParseCertsPEM(secret.Data[corev1.TLSCertKey])
-		if err != nil || chain[0].VerifyHostname(chart.Name+"."+e.namespace+".svc") != nil {
-			continue
-		}
-		what := "The serving certificate in Secret " + secret.Name
-		if !noteExpiry(n, what, chain[0]) {
-			continue
-		}
-		for _, pool := range roots {
-			if _, err := chain[0].Verify(x509.VerifyOptions{Roots: pool, Intermediates: poolOf(chain[1:])}); err != nil {
-				n.add(Problem, "%s does not fit the webhooks' caBundle: %v. Issue it again from that CA, or correct the bundle.", what, err)
-			}
+	chain, _ := cert.ParseCertsPEM(secret.Data[corev1.TLSCertKey])
+	if len(chain) == 0 {
+		n.add(Problem, "Secret %s/%s is missing or holds no certificate, so the guard's pods cannot start. Check that cert-manager runs, or create it.", e.namespace, name)
+		return nil
+	}
+	what := "The serving certificate in Secret " + name
+	if !noteExpiry(n, what, chain[0]) {
+		return nil
+	}
+	for _, pool := range roots {
+		if _, err := chain[0].Verify(x509.VerifyOptions{DNSName: chart.Name + "." + e.namespace + ".svc", Roots: pool, Intermediates: poolOf(chain[1:])}); err != nil {
+			n.add(Problem, "%s does not fit the webhooks: %v. Issue it again, or correct their caBundle.", what, err)
 		}
 	}
 	return nil

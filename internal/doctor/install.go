@@ -96,7 +96,7 @@ func (e *exam) checkInstall(_ context.Context, n *notes) error {
 	case !e.installed:
 		n.add(OK, "The guard is not installed. What follows is a preview of an install in %s.", e.namespace)
 	case e.running == nil:
-		n.add(Problem, "The guard's settings in %s cannot be read, so the chart's values stand in: %v. Use the plugin of the guard's version, or install the chart again.", e.namespace, e.unreadable)
+		n.add(Problem, "The guard's settings in %s cannot be read, so the chart's values stand in: %v. Check --guard-namespace, use the plugin of the guard's version, or install the chart again.", e.namespace, e.unreadable)
 	case e.running.Mode == config.Audit:
 		n.add(Warning, "The guard in %s is in audit mode, so it refuses and writes nothing. Set the chart's mode=enforce when ready.", e.namespace)
 	default:

@@ -69,21 +69,25 @@ func (d diagnosis) says(check string, beginnings ...string) diagnosis {
 	return d
 }
 
+func podTemplate(app, image string, args ...string) corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": app}},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: image, Args: args}}},
+	}
+}
+
 // runAgent stores a DaemonSet as one that has nodes to run on.
-func (e *env) runAgent(namespace, name, image string, hostNetwork bool, args ...string) *appsv1.DaemonSet {
+func (e *env) runAgent(namespace, name, image string, hostNetwork bool, args ...string) {
 	e.t.Helper()
-	labels := map[string]string{"app": name}
-	agent := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: appsv1.DaemonSetSpec{
-		Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: labels},
-			Spec:       corev1.PodSpec{HostNetwork: hostNetwork, Containers: []corev1.Container{{Name: "main", Image: image, Args: args}}},
-		},
-	}}
+	pods := podTemplate(name, image, args...)
+	pods.Spec.HostNetwork = hostNetwork
+	agent := &appsv1.DaemonSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Spec:       appsv1.DaemonSetSpec{Selector: &metav1.LabelSelector{MatchLabels: pods.Labels}, Template: pods},
+	}
 	e.create(agent)
 	agent.Status.DesiredNumberScheduled = 1
 	require.NoError(e.t, e.Status().Update(e.ctx, agent))
-	return agent
 }
 
 func TestDoctor(t *testing.T) {
@@ -102,6 +106,15 @@ func TestDoctor(t *testing.T) {
 		&corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop-b", Name: "web"}, Spec: corev1.ServiceSpec{
 			Type: corev1.ServiceTypeNodePort, Selector: map[string]string{"app": "web"}, Ports: []corev1.ServicePort{{Port: 80}},
 		}},
+		&corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop-b", Name: "hook"}, Spec: corev1.ServiceSpec{
+			Selector: map[string]string{"app": "hook"}, Ports: []corev1.ServicePort{{Port: 443}},
+		}},
+		// With no rules it is never called.
+		&admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "team"}, Webhooks: []admissionv1.ValidatingWebhook{{
+			Name: "team.example.com", SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+			ClientConfig: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: "shop-b", Name: "hook"}},
+		}}},
+		&networkingv1.IngressClass{ObjectMeta: metav1.ObjectMeta{Name: "alb"}, Spec: networkingv1.IngressClassSpec{Controller: "ingress.k8s.aws/alb"}},
 		&corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: "node"}, Spec: corev1.NodeSpec{PodCIDRs: []string{"2001:db8::/64"}},
 			Status: corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "10.1.0.4"}}},
@@ -122,9 +135,15 @@ func TestDoctor(t *testing.T) {
 		says("network-plugin", "problem: NetworkPolicies are stored and not enforced, so no project is private: the AWS VPC CNI").
 		says("provider", "problem: Pods have public addresses (2001:db8::/64)").
 		says("ingress", "problem: Ingress controller DaemonSet edge/proxy is shut out of shop. Add edge to the chart's network.platformNamespaces",
-			"problem: Ingress controller DaemonSet traefik/proxy, which uses its node's address, is shut out of shop.").
-		says("exposed", "warning: Isolation shuts out the clients of these LoadBalancer and NodePort Services: shop-b/web.").
+			"problem: Ingress controller DaemonSet traefik/proxy, which uses its node's address, is shut out of shop.",
+			"warning: The load balancers of IngressClass alb").
+		says("exposed", "warning: Isolation shuts out the clients of these LoadBalancer and NodePort Services: shop-b/web.",
+			"warning: Isolation may shut the API server out of these webhooks' Services: shop-b/hook.").
 		says("pod-security", "problem: The cluster's default level is restricted")
+
+	e.runAgent("kube-system", "cilium", "agent", true)
+	e.create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "cilium-config"}, Data: map[string]string{"enable-policy": "never"}})
+	e.doctor("").says("network-plugin", "problem: NetworkPolicies are stored and not enforced, so no project is private: ConfigMap kube-system/cilium-config")
 
 	e.runAgent("kube-system", "anetd", "agent", true)
 	fixes := "podSecurity.enforce=restricted,network.platformNamespaces={edge},network.podCIDRs={2001:db8::/48},network.isolation.allowFromCIDRs={10.1.0.0/24}"
@@ -159,6 +178,13 @@ func TestDoctor(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: "serving"}, Type: corev1.SecretTypeTLS,
 		Data: map[string][]byte{corev1.TLSCertKey: serving, corev1.TLSPrivateKeyKey: nil},
 	}
+	pods := podTemplate("guard", "guard")
+	pods.Spec.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret.Name}}}}
+	e.create(&appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: cluster.Name},
+		Spec:       appsv1.DeploymentSpec{Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: pods.Labels}, Template: pods},
+	})
+	e.doctor("").says("certificate", "ok", "problem: Secret glowpod-system/serving is missing")
 	e.create(secret)
 	healthy := e.doctor("").
 		says("install", "ok: The guard in glowpod-system enforces.").says("webhooks", "ok").says("apiservice", "ok").says("syncer", "ok").
@@ -171,7 +197,7 @@ func TestDoctor(t *testing.T) {
 		e.allow(auditor, rule(group, "*", "get", "list"))
 	}
 	e.doctor("--as=auditor").
-		says("webhooks", "skipped").says("certificate", "ok", "skipped: secrets is forbidden").says("widening", "ok").
+		says("webhooks", "skipped").says("certificate", "ok", "skipped: secrets \"serving\" is forbidden").says("widening", "ok").
 		says("projects", `problem: shop: User "clashing" is not in shop-b`, "warning", "warning")
 
 	secret.Data[corev1.TLSCertKey], _, err = cert.GenerateSelfSignedCertKey(cluster.ServerName, nil, nil)
@@ -181,7 +207,7 @@ func TestDoctor(t *testing.T) {
 	e.kubectl("", "wait", "apiservice/v1alpha1.access.guard.glowpod.dev", "--for=condition=Available=false", "--timeout=60s")
 	e.doctor("").
 		says("webhooks", "problem: They do not answer").says("apiservice", "problem").says("syncer", "problem: No replica leads").
-		says("certificate", "ok", "ok", "problem: The serving certificate in Secret serving does not fit the webhooks' caBundle")
+		says("certificate", "ok", "ok", "problem: The serving certificate in Secret serving does not fit the webhooks")
 
 	e.delete(&admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: cluster.Name}})
 	out, _ = e.verdictOf("", "doctor")
