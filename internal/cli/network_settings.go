@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -195,6 +196,11 @@ func (e *networkEdit) finish(ctx context.Context, c client.Client, before, after
 			e.warn(fmt.Sprintf("Argo CD, Flux or Helm tracks Project %s, and will undo this; make the same change in Git", e.name))
 		}
 		e.awaitPolicies(ctx, c, after)
+	}
+	if e.dryRun == dryRunClient { // it is for Git, which wants nothing that the server has added
+		delete(after.Annotations, corev1.LastAppliedConfigAnnotation)
+		delete(after.Annotations, project.ListingAnnotation)
+		after = &v1alpha1.Project{ObjectMeta: metav1.ObjectMeta{Name: after.Name, Labels: after.Labels, Annotations: after.Annotations}, Spec: after.Spec}
 	}
 	return e.report(after, how)
 }

@@ -56,7 +56,7 @@ func TestMapAgreesWithReach(t *testing.T) {
 				}
 				linked := func(wholly bool) bool {
 					return slices.ContainsFunc(links, func(l Link) bool {
-						return l.To == to.Project && (l.From == from.sender() || l.From.Name == "") && !(wholly && l.Partial)
+						return l.To == to.Project && (l.From == from.sender() || l.From.Name == "") && (!wholly || !l.Partial)
 					})
 				}
 				for i := range 8 {

@@ -49,6 +49,7 @@ func TestNetworkSettingsCommands(t *testing.T) {
 	e.answers(1, "no\n", "reach", shops[0], webs[0])
 	e.answers(0, fmt.Sprintf("\n%s,project %s,all,%s\n", shop, web, isolation), "map -o csv")
 
+	require.NotContains(t, e.answers(0, "- "+other, "allow", shop, other, "--dry-run=client -o yaml"), "resourceVersion")
 	e.answers(0, "configured", "disallow", shop, web)
 	e.answers(1, "no\n", "reach", webs[0], shops[0])
 
