@@ -28,9 +28,10 @@ import (
 type projects struct {
 	store      *store.Store
 	namespaces []corev1.Namespace
-	// states and writes are sorted by project.
+	// states, writes and problems are sorted by project. The last two cover the stores too.
 	states       []*project.State
 	writes       []Write
+	problems     []project.Problem
 	teamPolicies map[string][]*networkingv1.NetworkPolicy
 }
 
@@ -96,6 +97,10 @@ func (p *projects) plan() {
 		if state.Exists() {
 			p.states = append(p.states, state)
 		}
+		for _, problem := range state.Problems() {
+			problem.Message = name + ": " + problem.Message
+			p.problems = append(p.problems, problem)
+		}
 		for _, write := range state.Plan() {
 			if write.Change != project.Settled { // that comes in its own time, and changes no access
 				p.writes = append(p.writes, Write{name, write.Ref, write.Change})
@@ -132,14 +137,14 @@ func isNetworkProblem(problem project.Problem) bool {
 
 // checkProjects reports gaps and clashes, and labels that put a namespace into no project.
 func (e *exam) checkProjects(_ context.Context, n *notes) error {
-	for _, state := range e.states {
-		for _, problem := range slices.DeleteFunc(state.Problems(), isNetworkProblem) {
-			level := Problem
-			if problem.Reason == project.NotSpread {
-				level = Warning // nobody loses access by it
-			}
-			n.add(level, "%s: %s", state.Project, problem.Message)
+	for _, problem := range e.problems {
+		if problem.Reason == project.NotSpread {
+			n.add(Warning, "%s", problem.Message) // nobody loses access by it
+		} else if !isNetworkProblem(problem) {
+			n.add(Problem, "%s", problem.Message)
 		}
+	}
+	for _, state := range e.states {
 		if state.Settings == nil {
 			continue
 		}
@@ -169,13 +174,13 @@ func (e *exam) checkProjects(_ context.Context, n *notes) error {
 }
 
 func (e *exam) checkWidening(_ context.Context, n *notes) error {
+	for _, problem := range e.problems {
+		if isNetworkProblem(problem) {
+			n.add(Problem, "%s", problem.Message)
+		}
+	}
 	var reasoned []string
 	for _, state := range e.states {
-		for _, problem := range state.Problems() {
-			if isNetworkProblem(problem) {
-				n.add(Problem, "%s: %s", state.Project, problem.Message)
-			}
-		}
 		for _, namespace := range state.NamespaceNames() {
 			for _, widening := range state.Policies[namespace].Widenings(state.Boundary()) {
 				if widening.Reason != "" {

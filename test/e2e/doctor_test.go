@@ -102,7 +102,7 @@ func TestDoctor(t *testing.T) {
 	e.create(
 		namespace("shop-a", "shop"), namespace("shop-b", "shop"), namespace("edge", ""), namespace("traefik", ""), namespace("monitoring", "shop"),
 		old("shop-a", "complete"), old("shop-b", "complete"), old("shop-a", "partial"), member("shop", "shop-b", "clashing", "view"),
-		admittingAll(policy("shop-a", "all")),
+		admittingAll(policy("shop-a", "all")), admittingAll(policy("monitoring", "all")),
 		&corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "shop-b", Name: "web"}, Spec: corev1.ServiceSpec{
 			Type: corev1.ServiceTypeNodePort, Selector: map[string]string{"app": "web"}, Ports: []corev1.ServicePort{{Port: 80}},
 		}},
@@ -114,12 +114,12 @@ func TestDoctor(t *testing.T) {
 			Name: "team.example.com", SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
 			ClientConfig: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: "shop-b", Name: "hook"}},
 		}}},
-		&networkingv1.IngressClass{ObjectMeta: metav1.ObjectMeta{Name: "alb"}, Spec: networkingv1.IngressClassSpec{Controller: "ingress.k8s.aws/alb"}},
 		&corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: "node"}, Spec: corev1.NodeSpec{PodCIDRs: []string{"2001:db8::/64"}},
 			Status: corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "10.1.0.4"}}},
 		},
 	)
+	e.kubectl(`{"apiVersion":"networking.k8s.io/v1","kind":"IngressClass","metadata":{"name":"alb"},"spec":{"controller":"ingress.k8s.aws/alb"}}`, "create", "-f-")
 	e.runAgent("edge", "proxy", "registry.k8s.io/ingress-nginx/controller:v1.12.0", false)
 	e.runAgent("traefik", "proxy", "traefik:v3", true)
 	e.runAgent("shop-a", "calico-node", "a-tenants-own", false)
@@ -131,7 +131,7 @@ func TestDoctor(t *testing.T) {
 		says("webhooks").
 		says("writes", "ok: The guard would write, for (stores), shop: NetworkPolicy added: 5, RoleBinding stamped: 2.").
 		says("projects", `warning: shop: User "partial" is not in shop-b`, "warning: Namespace monitoring is in no project").
-		says("widening", "problem: shop: NetworkPolicy shop-a/all opens the project").
+		says("widening", "problem: (stores): NetworkPolicy monitoring/all can let projects into the store", "problem: shop: NetworkPolicy shop-a/all opens the project").
 		says("network-plugin", "problem: NetworkPolicies are stored and not enforced, so no project is private: the AWS VPC CNI").
 		says("provider", "problem: Pods have public addresses (2001:db8::/64)").
 		says("ingress", "problem: Ingress controller DaemonSet edge/proxy is shut out of shop. Add edge to the chart's network.platformNamespaces",
@@ -171,7 +171,7 @@ func TestDoctor(t *testing.T) {
 	}
 	require.ElementsMatch(t, previewed, written)
 
-	e.delete(policy("shop-a", "all"))
+	e.delete(policy("shop-a", "all"), policy("monitoring", "all"))
 	serving, err := os.ReadFile(c.Path("serving/tls.crt"))
 	require.NoError(t, err)
 	secret := &corev1.Secret{
