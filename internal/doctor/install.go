@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 	"time"
 
@@ -42,6 +43,8 @@ const (
 	// staleLease is well past a lease's term, to allow for this machine's clock.
 	staleLease = 2 * time.Minute
 )
+
+var auditWarning = regexp.MustCompile(`would (refuse|patch): \[`)
 
 func findInstall(ctx context.Context, clients kubernetes.Interface, release chart.Release) (*install, error) {
 	i := &install{namespace: release.Namespace, hooks: map[string][]admissionv1.WebhookClientConfig{}}
@@ -117,27 +120,46 @@ func (e *exam) checkWebhooks(ctx context.Context, n *notes) error {
 	if len(n.findings) > 0 {
 		return nil
 	}
+	probes := []struct {
+		kind, prefix, label string
+	}{
+		// The first webhook takes this mark off.
+		{mutating, "doctor", project.FillingLabel},
+		// Only the second sees a generated name, and refuses to put this one into a project.
+		{validating, "kube-doctor", project.Label},
+	}
+	for _, probe := range probes {
+		answered, err := e.probe(ctx, probe.prefix, probe.label)
+		switch {
+		case answered:
+			continue
+		case err == nil:
+			n.add(Problem, "A dry run passed %s %s by. Check that the guard's pods in %s are ready, and that its selectors and conditions are the chart's.", probe.kind, chart.Name, e.namespace)
+		case strings.Contains(err.Error(), ".guard.glowpod.dev"):
+			n.add(Problem, "They do not answer: %v. Check that the guard's pods in %s are ready, and that the API server may reach them.", err, e.namespace)
+		default:
+			n.add(Skipped, "A dry run of a new namespace was stopped by something else: %v", err)
+		}
+		return nil
+	}
+	n.add(OK, "They answer a dry run.")
+	return nil
+}
+
+// probe reports whether the guard patches or refuses a new namespace with this label, or in audit mode says that it would.
+func (e *exam) probe(ctx context.Context, prefix, label string) (bool, error) {
 	var warnings strings.Builder
 	api := rest.CopyConfig(e.api)
 	api.WarningHandler = rest.NewWarningWriter(&warnings, rest.WarningWriterOptions{})
 	clients, err := kubernetes.NewForConfig(api)
 	if err != nil {
-		return err
+		return false, err
 	}
-	// Both webhooks see a namespace with this mark, and the first takes it off.
-	probe := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "doctor", Labels: map[string]string{project.FillingLabel: project.True}}}
-	answer, err := clients.CoreV1().Namespaces().Create(ctx, probe, dryRun)
-	switch {
-	case err == nil && answer.Labels[project.FillingLabel] != "" && !strings.Contains(warnings.String(), project.FillingLabel):
-		n.add(Problem, "A dry run passed the guard by. Check that its pods in %s are ready, and that the webhooks' selectors and conditions are the chart's.", e.namespace)
-	case err == nil || strings.Contains(err.Error(), `.guard.glowpod.dev" denied`):
-		n.add(OK, "They answer a dry run.")
-	case strings.Contains(err.Error(), ".guard.glowpod.dev"):
-		n.add(Problem, "They do not answer: %v. Check that the guard's pods in %s are ready, and that the API server may reach them.", err, e.namespace)
-	default:
-		n.add(Skipped, "A dry run of a new namespace was stopped by something else: %v", err)
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: prefix, Labels: map[string]string{label: project.True}}}
+	if namespace, err = clients.CoreV1().Namespaces().Create(ctx, namespace, dryRun); err != nil {
+		return strings.Contains(err.Error(), `.guard.glowpod.dev" denied`), err
 	}
-	return nil
+	return namespace.Labels[label] == "" || auditWarning.MatchString(warnings.String()), nil
 }
 
 func (e *exam) checkAPIService(ctx context.Context, n *notes) error {

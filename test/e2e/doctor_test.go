@@ -200,6 +200,12 @@ func TestDoctor(t *testing.T) {
 		says("webhooks", "skipped").says("certificate", "ok", "skipped: secrets \"serving\" is forbidden").says("widening", "ok").
 		says("projects", `problem: shop: User "clashing" is not in shop-b`, "warning", "warning")
 
+	e.kubectl("", "patch", "validatingwebhookconfiguration", cluster.Name, "--patch",
+		`{"webhooks":[{"name":"namespaces.validate.guard.glowpod.dev","objectSelector":{"matchLabels":{"never":"set"}}}]}`)
+	eventually(t, true, func() bool {
+		return strings.HasPrefix(e.doctor("").of("webhooks")[0], "problem: A dry run passed ValidatingWebhookConfiguration glowpod-guard by.")
+	})
+
 	secret.Data[corev1.TLSCertKey], _, err = cert.GenerateSelfSignedCertKey(cluster.ServerName, nil, nil)
 	require.NoError(t, errors.Join(err, e.Update(e.ctx, secret), c.Guard.Stop()))
 	// A change makes the API server look again at once.
