@@ -86,8 +86,13 @@ func (r *review) warnOfIdleNames(ctx context.Context, before, after v1alpha1.Net
 			return err
 		}
 		if !r.Store.Exists(name) {
-			r.warn("there is no project %s, so allowFromProjects lets nobody in by that name yet", name)
+			r.warn("%s", IdleName(name))
 		}
 	}
 	return nil
+}
+
+// IdleName is the warning for a name on an allow list that is no project. The plugin looks for it.
+func IdleName(name string) string {
+	return "there is no project " + name + ", so allowFromProjects lets nobody in by that name yet"
 }

@@ -39,7 +39,10 @@ func New(streams genericiooptions.IOStreams) *cobra.Command {
 		commandGroup("project", "Work with projects", newProjectList(p), newProjectDescribe(p), newProjectCreate(p), newProjectDelete(p)),
 		commandGroup("namespace", "Put namespaces into projects, and take them out", newNamespaceCreate(p), newNamespaceAdd(p), newNamespaceRemove(p)),
 		commandGroup("member", "Work with members", newMemberList(p), newMemberAdd(p), newMemberRemove(p), newMemberApply(p)),
+		commandGroup("network", "Decide and see who can reach a project", networkCommands(p)...),
 		newAccess(p),
+		newCheck(p),
+		newDoctor(p),
 		newAudit(p),
 		newInvite(p),
 	)

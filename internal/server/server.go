@@ -18,7 +18,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/kubernetes"
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/metadata"
@@ -80,15 +79,7 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	if err != nil {
 		return err
 	}
-	cluster := &project.Cluster{
-		Guard:               serviceaccount.MakeUsername(settings.Namespace, settings.ServiceAccount),
-		Namespace:           settings.Namespace,
-		ProtectedNamespaces: settings.ProtectedNamespaces,
-		ShareableRoles:      settings.ShareableRoles,
-		SelfServiceGroups:   settings.SelfService.Groups,
-		PodSecurity:         settings.PodSecurity.Enforce,
-		Network:             settings.Network,
-	}
+	cluster := settings.Cluster()
 	if err := checkOwnRights(ctx, live, settings.Namespace, cluster); err != nil {
 		return err
 	}

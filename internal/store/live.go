@@ -74,6 +74,9 @@ func (s *Store) SawGone(object project.Object) {
 
 // Refresh reads these parts of the state live.
 func (s *Store) Refresh(ctx context.Context, refs ...project.Ref) error {
+	if s.offline() {
+		return nil
+	}
 	var group errgroup.Group
 	group.SetLimit(concurrentReads)
 	for _, ref := range refs {
@@ -144,6 +147,9 @@ func (s *Store) refreshNamespaces(ctx context.Context, name string) error {
 
 // RefreshBindings reads live all of a project's bindings in one namespace.
 func (s *Store) RefreshBindings(ctx context.Context, name, namespace string) error {
+	if s.offline() {
+		return nil
+	}
 	unlisted := s.State(name).Bindings
 	var list rbacv1.RoleBindingList
 	if err := s.live.List(ctx, &list, client.InNamespace(namespace)); err != nil {
@@ -163,6 +169,9 @@ func (s *Store) RefreshBindings(ctx context.Context, name, namespace string) err
 
 // RefreshPolicies reads live all NetworkPolicies of these namespaces.
 func (s *Store) RefreshPolicies(ctx context.Context, namespaces ...string) error {
+	if s.offline() {
+		return nil
+	}
 	var group errgroup.Group
 	group.SetLimit(concurrentReads)
 	for _, namespace := range namespaces {

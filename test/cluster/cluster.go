@@ -27,6 +27,8 @@ type Options struct {
 	Dir string
 	// AuditPolicy, if set, makes the API server write an audit log.
 	AuditPolicy string
+	// AdmissionConfig, if set, configures the API server's own admission plugins.
+	AdmissionConfig string
 	// Controllers are run beside the usual ones of kube-controller-manager.
 	Controllers []string
 	// ServiceRange is where Services get their addresses. Clusters that each have a Node need their own.
@@ -128,6 +130,12 @@ func (c *Cluster) startAPIServer(options Options) error {
 			return err
 		}
 		flags.Set("audit-policy-file", c.Path("audit-policy.yaml")).Set("audit-log-path", c.Path("audit.log")).Set("audit-log-maxsize", "0")
+	}
+	if options.AdmissionConfig != "" {
+		if err := os.WriteFile(c.Path("admission.yaml"), []byte(options.AdmissionConfig), 0o600); err != nil {
+			return err
+		}
+		flags.Set("admission-control-config-file", c.Path("admission.yaml"))
 	}
 	c.plane = &envtest.Environment{
 		UseExistingCluster:       new(false),

@@ -43,7 +43,7 @@ func testCilium(t *testing.T, e *env) {
 
 	joining := e.plainNamespace()
 	e.move(joining, project)
-	require.Equal(t, entities+"{}}]", rules(joining)())
+	require.JSONEq(t, entities+"{}}]", rules(joining)())
 	e.awaitFilled(joining)
 	e.move(joining, "")
 	eventually(t, "", rules(joining))

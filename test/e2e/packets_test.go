@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,7 +29,7 @@ func (n *node) expect(t *testing.T, connect, blocked []probe) {
 	t.Helper()
 	require.NotEmpty(t, connect)
 	wrong := func() (wrong []string) {
-		probes := append(connect[:len(connect):len(connect)], blocked...)
+		probes := slices.Concat(connect, blocked)
 		for i, connected := range send(probes...) {
 			if connected != (i < len(connect)) {
 				wrong = append(wrong, fmt.Sprint(probes[i], " connected: ", connected))
@@ -136,7 +137,7 @@ func agreeOnGeneratedPolicies(t *testing.T, n *node, pods, machines []*host) {
 		Ports:           listening,
 		PortNames:       []string{"http"},
 	}}
-	hosts, outcomes := append(pods, machines...), map[bool]int{}
+	hosts, outcomes := slices.Concat(pods, machines), map[bool]int{}
 	for round := range rounds {
 		var theirs []client.Object
 		for i := range 8 {
