@@ -33,6 +33,7 @@ type Line struct {
 	Operation string  `json:"operation"`
 	Kind      string  `json:"kind"`
 	Decision  Outcome `json:"decision"`
+	Asks      string  `json:"asks"`
 	Reason    string  `json:"reason"`
 	DryRun    bool    `json:"dryRun"`
 
@@ -100,6 +101,8 @@ func (l Line) Concerns(subject project.Subject) bool {
 	wanted := subject.Kind + ":" + subject.Name
 	if account, ok := strings.CutPrefix(wanted, "User:system:serviceaccount:"); ok {
 		wanted = "ServiceAccount:" + strings.Replace(account, ":", "/", 1)
+	} else if subject.Kind == "User" && strings.Contains(subject.Name, "/") {
+		wanted = "ServiceAccount:" + subject.Name
 	}
 	for named := range strings.SplitSeq(nextSubject.ReplaceAllString(l.Subject, "\x00$1:"), "\x00") {
 		if named == wanted || named == subject.Kind+":"+subject.Name {

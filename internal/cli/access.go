@@ -1,11 +1,18 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
 )
 
 func newAccess(p *plugin) *cobra.Command {
@@ -19,9 +26,15 @@ func newAccess(p *plugin) *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	subjects.addTo(command)
-	command.MarkFlagsOneRequired("user", "group")
+	completeFlag(command, "user", cobra.NoFileCompletions)
+	completeFlag(command, "group", cobra.NoFileCompletions)
 	format := addOutput(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		if len(subjects.users)+len(subjects.groups) == 0 {
+			return errors.New("name someone with --user or --group")
+		}
+		implied := impliedGroups(subjects.users).Delete(subjects.groups...)
+		subjects.groups = append(subjects.groups, implied.UnsortedList()...)
 		keep, err := subjects.filter()
 		if err != nil {
 			return err
@@ -32,9 +45,30 @@ func newAccess(p *plugin) *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		return p.printAccess(*format, s.holdings(keep))
+		return p.printAccess(*format, slices.DeleteFunc(s.holdings(keep), func(h *holding) bool {
+			return h.Kind == rbacv1.GroupKind && implied.Has(h.Name) && h.isPlumbing()
+		}))
 	}
 	return command
+}
+
+// impliedGroups are those that Kubernetes itself puts these users in.
+func impliedGroups(users []string) sets.Set[string] {
+	groups := sets.New[string]()
+	for _, name := range users {
+		if name == user.Anonymous {
+			groups.Insert(user.AllUnauthenticated)
+			continue
+		}
+		groups.Insert(user.AllAuthenticated)
+		if namespace, account, listed := strings.Cut(name, "/"); listed {
+			name = serviceaccount.MakeUsername(namespace, account)
+		}
+		if namespace, _, err := serviceaccount.SplitUsername(name); err == nil {
+			groups.Insert(serviceaccount.MakeGroupNames(namespace)...)
+		}
+	}
+	return groups
 }
 
 func (p *plugin) printAccess(format outputFormat, holdings []*holding) error {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +27,7 @@ func newAudit(p *plugin) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit [-f FILE]",
 		Short: "Turn the guard's log into a history of who changed what",
-		Long: "Read the guard's log from files, from a pipe, or else from its pods in --namespace (by default " + usualGuardNamespace + ").\n" +
+		Long: "Read the guard's log from files, or else from its pods in --guard-namespace.\n" +
 			"--user and --group pick whose access changed, and --by who asked.",
 		Example: "  kubectl glowpod audit --project payments --since 24h\n  kubectl glowpod audit -f guard.log --user ldap:bob",
 		Args:    cobra.NoArgs,
@@ -36,7 +37,7 @@ func newAudit(p *plugin) *cobra.Command {
 	p.addProjectFlag(command, &a.project, "only this project")
 	a.subjects.addTo(command)
 	flags.StringVar(&a.by, "by", "", "only what this user asked for")
-	flags.DurationVar(&a.since, "since", 0, "only what is newer than this, such as 2h")
+	flags.DurationVar(&a.since, "since", 0, "only what is newer than this, such as 48h")
 	flags.BoolVar(&a.all, "all", false, "one entry for each line, with dry runs, patches, policies and the guard's bookkeeping")
 	format := addOutput(command, formatTable, formatJSON, formatYAML, formatCSV)
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -44,17 +45,14 @@ func newAudit(p *plugin) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if *p.connection.Namespace != "" {
+			return errors.New("audit takes no --namespace: pick a --project, or name the guard's with --guard-namespace")
+		}
 		var lines []audit.Line
 		err = a.readLogs(command.Context(), func(line audit.Line) {
-			if !a.wants(line) {
-				return
+			if a.wants(line) && (len(subjects) == 0 || slices.ContainsFunc(subjects, line.Concerns)) {
+				lines = append(lines, line)
 			}
-			if i := slices.IndexFunc(subjects, line.Concerns); i >= 0 {
-				line.Subject = cmp.Or(line.Subject, subjects[i].Kind+":"+subjects[i].Name) // a decision has only the hash
-			} else if len(subjects) > 0 {
-				return
-			}
-			lines = append(lines, line)
 		})
 		if err != nil {
 			return err

@@ -28,6 +28,7 @@ type auditEntry struct {
 	Namespaces []string `json:"namespaces,omitempty"`
 	Subject    string   `json:"subject,omitempty"`
 	Role       string   `json:"role,omitempty"`
+	Asks       string   `json:"asks,omitempty"`
 	Reason     string   `json:"reason,omitempty"`
 	DryRun     bool     `json:"dryRun,omitempty"`
 	// AuditOnly means that the guard was in audit mode, and so did not do this.
@@ -39,7 +40,7 @@ type auditEntry struct {
 // isBookkeeping is true of a change that alters nobody's access, or that only follows from another line.
 func isBookkeeping(line audit.Line) bool {
 	follows := line.Change != "" && !line.Withheld() && (line.What() == "policy" || strings.HasPrefix(line.Name, project.OwnersPrefix))
-	return follows || slices.Contains([]project.Change{project.Relinked, project.Settled, project.Promoted, project.Stamped}, line.Change)
+	return follows || slices.Contains([]project.Change{project.Relinked, project.Settled, project.Promoted, project.Stamped, project.Unstamped}, line.Change)
 }
 
 // historyOf sorts the lines by time. Unless all is set, it tells each change once, and leaves out what changed nothing.
@@ -55,28 +56,17 @@ func historyOf(lines []audit.Line, all bool) []*auditEntry {
 	type object struct{ by, namespace, name string }
 	objectOf := func(line audit.Line) object { return object{cmp.Or(line.By, line.User), line.Namespace, line.Name} }
 	history := []*auditEntry{}
-	subjects, patches := map[string]string{}, map[object]audit.Line{}
 	allowed, changes := map[object]*auditEntry{}, map[object]*auditEntry{}
 	told := map[*auditEntry]bool{}
 	for _, line := range lines {
 		entry, key := auditEntryOf(line), objectOf(line)
-		if line.Subject != "" && project.OfBindingName(line.Name) != "" {
-			subjects[line.Name] = line.Subject
-		}
 		switch {
 		case all:
-		case line.DryRun || isBookkeeping(line):
+		case line.DryRun || line.Decision == audit.Patched || isBookkeeping(line):
 			continue
-		case line.Decision == audit.Patched:
-			patches[key] = line
-			continue
+		case line.Decision == audit.Allowed:
+			allowed[key] = entry
 		case line.Decision != "":
-			if patch := patches[key]; line.Decision == audit.Allowed && line.Time.Sub(patch.Time) < project.DoubtWindow {
-				entry.Reason = cmp.Or(entry.Reason, patch.Reason)
-			}
-			if delete(patches, key); line.Decision == audit.Allowed {
-				allowed[key] = entry
-			}
 		default:
 			if request := allowed[key]; request != nil && line.Time.Sub(request.Time) < project.DoubtWindow {
 				told[request] = true
@@ -90,7 +80,6 @@ func historyOf(lines []audit.Line, all bool) []*auditEntry {
 	}
 	history = slices.DeleteFunc(history, func(entry *auditEntry) bool { return told[entry] })
 	for _, entry := range history {
-		entry.Subject = cmp.Or(entry.Subject, subjects[entry.Name])
 		slices.Sort(entry.Namespaces)
 		entry.Namespaces = slices.Compact(entry.Namespaces)
 	}
@@ -101,7 +90,7 @@ func auditEntryOf(line audit.Line) *auditEntry {
 	entry := &auditEntry{
 		Time: line.Time, latest: line.Time, By: cmp.Or(line.By, line.User), Project: line.Project,
 		Event: cmp.Or(string(line.Decision), string(line.Change)), Operation: strings.ToLower(line.Operation), Kind: cmp.Or(line.Kind, line.What()),
-		Name: line.Name, Subject: line.Subject, Role: line.Role, Reason: line.Reason, DryRun: line.DryRun, AuditOnly: line.Withheld(),
+		Name: line.Name, Subject: line.Subject, Role: line.Role, Asks: line.Asks, Reason: line.Reason, DryRun: line.DryRun, AuditOnly: line.Withheld(),
 	}
 	if line.Namespace != "" {
 		entry.Namespaces = []string{line.Namespace}
@@ -125,10 +114,9 @@ func (e *auditEntry) sentence(list func([]string) string) string {
 		if e.Kind == string(project.KindNamespace) {
 			where = ""
 		}
-		text = fmt.Sprintf("%s: %s %s %s", e.Event, e.Operation, e.Kind, path.Join(where, e.Name))
-		if e.Subject != "" {
-			text += " of " + e.Subject
-		}
+		// The guard decides before Kubernetes does, so what it allows may still fail.
+		verdict := strings.Replace(e.Event+": asked", string(audit.Allowed)+": ", "", 1)
+		text = verdict + " to " + cmp.Or(e.Asks, fmt.Sprintf("%s %s %s", e.Operation, e.Kind, path.Join(where, e.Name)))
 		if e.Reason != "" {
 			text += ": " + strings.ReplaceAll(e.Reason, "\n", " ")
 		}

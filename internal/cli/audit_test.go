@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +30,7 @@ func auditSample() string {
 	decide := func(user string, outcome audit.Outcome, reason string, dryRun bool) {
 		request := &admissionv1.AdmissionRequest{Operation: admissionv1.Create, Namespace: "a", DryRun: &dryRun}
 		request.Kind.Kind, request.UserInfo.Username = "RoleBinding", user
+		request.Object.Raw, _ = json.Marshal(project.NewBinding("shop", "a", project.Subject{Kind: "User", Name: "cn=bob"}, project.Owner)) // plain fields
 		log.Admission(request, audit.Decision{Name: bob, Project: "shop", Outcome: outcome, Reason: reason})
 	}
 	write := func(home, namespace, name string, change project.Change, subjects ...rbacv1.Subject) {
@@ -58,21 +60,17 @@ func runAudit(t *testing.T, log, flags string) (out, errOut string, code int) {
 }
 
 const (
-	auditDenied  = `2020-01-02T03:04:00Z,eve\x1b[2J,shop,denied: create RoleBinding a/BOB of User:cn=bob: [grant] No.` + "\n"
+	auditDenied  = `2020-01-02T03:04:00Z,eve\x1b[2J,shop,denied: asked to add User:cn=bob as owner in a: [grant] No.` + "\n"
 	auditAdded   = `2020-01-02T03:05:00Z,ann,shop,"added User:cn=bob as member in a, b"` + "\n"
 	auditRemoved = `2020-01-02T03:06:00Z,ann,blog,"removed User:cn=bob,ou=x,ServiceAccount:c/ci as member in c"` + "\n"
 )
 
-func auditWant(entries ...string) string {
-	return strings.ReplaceAll(strings.Join(entries, ""), "BOB", project.BindingName("shop", project.Subject{Kind: "User", Name: "cn=bob"}))
-}
-
 func TestAuditFilters(t *testing.T) {
 	for flags, want := range map[string]string{
-		"":                                  auditWant(auditDenied, auditAdded, auditRemoved),
-		"--project shop":                    auditWant(auditDenied, auditAdded),
-		"--by ann":                          auditWant(auditAdded, auditRemoved),
-		"--user cn=bob":                     auditWant(auditDenied, auditAdded),
+		"":                                  auditDenied + auditAdded + auditRemoved,
+		"--project shop":                    auditDenied + auditAdded,
+		"--by ann":                          auditAdded + auditRemoved,
+		"--user cn=bob":                     auditDenied + auditAdded,
 		"--user cn=bob,ou=x":                auditRemoved,
 		"--user system:serviceaccount:c:ci": auditRemoved,
 		"--group cn=bob":                    "",
@@ -97,11 +95,11 @@ func TestAuditReadsLogsAsPeopleSaveThem(t *testing.T) {
 		"twice":                            log + log,
 	} {
 		out, errOut, _ := runAudit(t, saved, "")
-		require.Equal(t, auditWant(auditDenied, auditAdded, auditRemoved), out+errOut, name)
+		require.Equal(t, auditDenied+auditAdded+auditRemoved, out+errOut, name)
 	}
 
 	out, errOut, code := runAudit(t, log[:len(log)-20], "")
-	require.Equal(t, auditWant(auditDenied, auditAdded), out)
+	require.Equal(t, auditDenied+auditAdded, out)
 	require.Equal(t, "Warning: standard input: skipped what is not the guard's JSON, in 1 of its lines, from line 9\n", errOut)
 	require.Zero(t, code)
 	for text, want := range map[string]string{

@@ -83,6 +83,14 @@ func (p *plugin) completeNamespaces(command *cobra.Command, args []string, typed
 	})(command, args, typed)
 }
 
+func (p *plugin) namespacesInProjects(ctx context.Context) (names []string, err error) {
+	outlines, err := p.findProjects(ctx)
+	for _, outline := range outlines {
+		names = append(names, outline.Namespaces...)
+	}
+	return names, err
+}
+
 func (p *plugin) contextNames(context.Context) ([]string, error) {
 	config, err := p.connection.ToRawKubeConfigLoader().RawConfig()
 	return slices.Collect(maps.Keys(config.Contexts)), err

@@ -100,6 +100,10 @@ func (s *survey) holdings(keep func(rbacv1.Subject) bool) []*holding {
 			slices.Sort(*names)
 			*names = slices.Compact(*names)
 		}
+		// The guard stamps the copies that settle, which says nothing of who granted.
+		if people := slices.DeleteFunc(slices.Clone(h.GrantedBy), s.isGuard); len(people) > 0 {
+			h.GrantedBy = people
+		}
 		if h.Source == asMember || h.Source == bySharedBinding {
 			h.elsewhere = len(reached[key.spread]) > len(h.Namespaces)
 			h.NotIn = slices.DeleteFunc(slices.Clone(namespacesOf[h.Project]), reached[key.spread].Has)
@@ -108,6 +112,8 @@ func (s *survey) holdings(keep func(rbacv1.Subject) bool) []*holding {
 	slices.SortFunc(holdings, compareHoldings)
 	return holdings
 }
+
+func (s *survey) isGuard(user string) bool { return user == s.cluster.Guard }
 
 func compareHoldings(a, b *holding) int {
 	order := []holdingSource{asMember, bySharedBinding, bySelfService, byBinding, asClusterMember, byClusterBinding}

@@ -42,7 +42,7 @@ func (h *holding) from() string {
 		text = "copies"
 	}
 	if h.Git {
-		text += " (Git)"
+		text += " (Git or Helm)"
 	}
 	return text
 }

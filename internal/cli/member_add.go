@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/internal/project"
@@ -29,14 +31,16 @@ func newMemberAdd(p *plugin) *cobra.Command {
 			"into the project's first namespace, and the guard copies it to the others.",
 		Example: "  kubectl glowpod member add --project payments --user ldap:bob --role member\n" +
 			"  kubectl glowpod member add --project payments -n payments-prod --group oidc:sre --role owner --dry-run=client -o yaml",
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return m.run(command.Context()) },
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(command *cobra.Command, _ []string) error { return m.run(command.Context()) },
 	}
 	m.scope.addTo(command, p)
-	m.subjects.requireOne(command)
+	m.subjects.addTo(command)
 	command.Flags().StringVar(&m.role, "role", "", "owner, member or read-only; with --cluster: owner, read-only or custom")
 	command.Flags().StringVar(&m.clusterRole, "cluster-role", "", "the ClusterRole for --cluster --role custom")
-	command.MarkFlagsMutuallyExclusive("project", "cluster-role")
+	for _, flag := range []string{"user", "group", "cluster-role"} {
+		completeFlag(command, flag, cobra.NoFileCompletions)
+	}
 	completeFlag(command, "role", m.scope.completeRoles)
 	p.addWriteFlags(command)
 	return command
@@ -46,6 +50,12 @@ func (m *memberAdd) run(ctx context.Context) error {
 	subject, err := m.subjects.one()
 	if err != nil {
 		return err
+	}
+	if strings.HasPrefix(subject.Name, serviceaccount.ServiceAccountUsernamePrefix) {
+		return fmt.Errorf("a service account cannot be a member: give it a RoleBinding, and label that %s=%s", project.ShareLabel, project.ShareWithProject)
+	}
+	if m.role == "" {
+		return errors.New("give the member a --role")
 	}
 	if err := subject.Validate(); err != nil {
 		return err
@@ -60,16 +70,25 @@ func (m *memberAdd) addToProject(ctx context.Context, subject project.Subject, r
 	if err := checkProjectName(m.scope.project); err != nil {
 		return err
 	}
+	if role == project.Custom || m.clusterRole != "" {
+		return fmt.Errorf("--role custom and --cluster-role are for --cluster: in a project, write a RoleBinding and label it %s=%s", project.ShareLabel, project.ShareWithProject)
+	}
 	if role.ClusterRole() == "" {
 		return fmt.Errorf("--role must be owner, member or read-only, not %q", role)
 	}
 	binding, stored := project.NewBinding(m.scope.project, *m.connection.Namespace, subject, role), &rbacv1.RoleBinding{}
 	if binding.Namespace == "" {
-		if binding.Namespace, err = m.firstNamespace(ctx); err != nil {
-			return err
-		}
+		binding.Namespace, err = m.firstNamespace(ctx)
+	} else {
+		err = m.checkHome(ctx, binding.Namespace)
 	}
-	if exists, err := m.create(ctx, binding, stored); !exists || err != nil {
+	if err != nil {
+		return err
+	}
+	if exists, err := m.createUnlessStored(ctx, binding, stored, "created"); !exists || err != nil {
+		if err == nil && m.dryRun != dryRunClient && binding.Annotations[project.StampAnnotation] == "" {
+			m.warn(noGuard + "they have access in " + binding.Namespace + " only: see `kubectl glowpod doctor`")
+		}
 		return err
 	}
 	cluster, err := m.clusterOf(ctx, []*rbacv1.RoleBinding{stored})
@@ -92,7 +111,7 @@ func (m *memberAdd) addToProject(ctx context.Context, subject project.Subject, r
 
 // spreadUnlessMember stamps a binding from before the install, unless that would change a member's role.
 func (m *memberAdd) spreadUnlessMember(ctx context.Context, b *project.Binding) error {
-	outline, err := m.findProjectOrNamed(ctx, m.scope.project)
+	outline, err := m.findProject(ctx, m.scope.project)
 	if err != nil {
 		return err
 	}
@@ -106,6 +125,17 @@ func (m *memberAdd) spreadUnlessMember(ctx context.Context, b *project.Binding) 
 		}
 	}
 	return m.spread(ctx, b)
+}
+
+// checkHome leaves a namespace that the person may not read to the guard.
+func (m *memberAdd) checkHome(ctx context.Context, name string) error {
+	if err := namespaceArgs(nil, []string{name}); err != nil || m.dryRun == dryRunClient {
+		return err
+	}
+	if namespace, err := m.readNamespace(ctx, name); err == nil && projectOf(namespace) != m.scope.project {
+		return fmt.Errorf("namespace %q is not in project %q: name one that is, or leave --namespace out", name, m.scope.project)
+	}
+	return nil
 }
 
 func (m *memberAdd) firstNamespace(ctx context.Context) (string, error) {
@@ -133,7 +163,7 @@ func (m *memberAdd) addToCluster(ctx context.Context, subject project.Subject, r
 	if m.dryRun != dryRunClient && apierrors.IsNotFound(m.read(ctx, client.ObjectKey{Name: clusterRole}, &rbacv1.ClusterRole{})) {
 		m.warn(fmt.Sprintf("there is no ClusterRole %q, so this gives nothing until there is", clusterRole))
 	}
-	if exists, err := m.create(ctx, binding, stored); !exists || err != nil {
+	if exists, err := m.createUnlessStored(ctx, binding, stored, "created"); !exists || err != nil {
 		return err
 	}
 	switch named, err := project.SubjectOf(stored.Subjects); {
@@ -145,15 +175,6 @@ func (m *memberAdd) addToCluster(ctx context.Context, subject project.Subject, r
 		return errAnotherRole(subject, stored.RoleRef.Name)
 	}
 	return m.report(stored, "unchanged")
-}
-
-// create reads the binding into stored if one of its name exists.
-func (m *memberAdd) create(ctx context.Context, binding, stored client.Object) (exists bool, err error) {
-	err = m.write(binding, "created", func(c client.Client) error { return c.Create(ctx, binding) })
-	if !apierrors.IsAlreadyExists(err) {
-		return false, err
-	}
-	return true, m.read(ctx, client.ObjectKeyFromObject(binding), stored)
 }
 
 func errAnotherRole(subject project.Subject, role string) error {

@@ -29,9 +29,9 @@ func newMemberApply(p *plugin) *cobra.Command {
 		Short: `Fill the gaps that member list shows as "Not in"`,
 		Long: "Stamp the members' and shared bindings that are missing from some namespaces, so that the guard copies\n" +
 			"them. That gives access in your name: look first with --dry-run, or pick members with --user and --group.",
-		Example: "  kubectl glowpod member apply --project payments --dry-run=server\n  kubectl glowpod member apply --project payments --user ldap:bob",
-		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return m.run(command.Context()) },
+		Example:           "  kubectl glowpod member apply --project payments --dry-run=server\n  kubectl glowpod member apply --project payments --user ldap:bob",
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(command *cobra.Command, _ []string) error { return m.run(command.Context()) },
 	}
 	m.scope.addTo(command, p)
 	m.subjects.addTo(command)

@@ -22,8 +22,15 @@ type scopeFlags struct {
 func (s *scopeFlags) addTo(command *cobra.Command, p *plugin) {
 	p.addProjectFlag(command, &s.project, "the project")
 	command.Flags().BoolVar(&s.cluster, "cluster", false, "the whole cluster")
-	command.MarkFlagsOneRequired("project", "cluster")
-	command.MarkFlagsMutuallyExclusive("project", "cluster")
+	command.Args = func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) > 0:
+			return fmt.Errorf("unexpected %q: name the project with --project, and a member with --user or --group", args[0])
+		case command.Flags().Changed("project") == s.cluster:
+			return errors.New("give either --project P or --cluster")
+		}
+		return nil
+	}
 }
 
 func (s *scopeFlags) describe() string {
@@ -41,19 +48,15 @@ func (s *subjectFlags) addTo(command *cobra.Command) {
 	command.Flags().StringArrayVar(&s.groups, "group", nil, "the group, as Kubernetes sees it")
 }
 
-// requireOne makes them name exactly one member.
-func (s *subjectFlags) requireOne(command *cobra.Command) {
-	s.addTo(command)
-	command.MarkFlagsOneRequired("user", "group")
-	command.MarkFlagsMutuallyExclusive("user", "group")
-}
-
 func (s *subjectFlags) one() (project.Subject, error) {
 	subjects, err := s.all()
 	if err != nil {
 		return project.Subject{}, err
 	}
-	if len(subjects) != 1 {
+	if len(subjects) == 0 {
+		return project.Subject{}, errors.New("name the member with --user or --group")
+	}
+	if len(subjects) > 1 {
 		return project.Subject{}, fmt.Errorf("a member is one user or group, so run this once for each of %q", slices.Concat(s.users, s.groups))
 	}
 	return subjects[0], nil
@@ -72,12 +75,13 @@ func (s *subjectFlags) all() (subjects []project.Subject, err error) {
 	return subjects, nil
 }
 
-// filter accepts those that the flags name, or everyone if there are none.
+// filter accepts those that the flags name, or everyone if there are none. A service account is also the user namespace/name.
 func (s *subjectFlags) filter() (func(rbacv1.Subject) bool, error) {
 	subjects, err := s.all()
 	return func(subject rbacv1.Subject) bool {
 		names := func(user string) bool {
-			return access.Names([]rbacv1.Subject{subject}, authenticationv1.UserInfo{Username: user, Groups: s.groups})
+			asListed := subject.Kind == rbacv1.ServiceAccountKind && user == subject.Namespace+"/"+subject.Name
+			return asListed || access.Names([]rbacv1.Subject{subject}, authenticationv1.UserInfo{Username: user, Groups: s.groups})
 		}
 		return len(subjects) == 0 || slices.ContainsFunc(s.users, names) || len(s.users) == 0 && names("")
 	}, err

@@ -34,10 +34,10 @@ type memberList struct {
 func newMemberList(p *plugin) *cobra.Command {
 	m := &memberList{plugin: p}
 	command := &cobra.Command{
-		Use:     "list (--project P | --cluster) [--user U] [--group G]",
-		Short:   "List the members, and everyone else with access",
-		Example: "  kubectl glowpod member list --project payments\n  kubectl glowpod member list --project payments -o csv > review.csv",
-		Args:    cobra.NoArgs,
+		Use:               "list (--project P | --cluster) [--user U] [--group G]",
+		Short:             "List the members, and everyone else with access",
+		Example:           "  kubectl glowpod member list --project payments\n  kubectl glowpod member list --project payments -o csv > review.csv",
+		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	m.scope.addTo(command, p)
 	m.subjects.addTo(command)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,8 @@ type memberRemove struct {
 	subjects       subjectFlags
 	ignoreNotFound bool
 	subject        project.Subject
+	// unchecked says where the person could not look for other access.
+	unchecked string
 }
 
 func newMemberRemove(p *plugin) *cobra.Command {
@@ -31,12 +34,12 @@ func newMemberRemove(p *plugin) *cobra.Command {
 		Short: "Remove a member, and say what access they keep",
 		Long: "Delete the member's binding in every namespace of the project. This works while the guard is down;\n" +
 			"someone who may not list namespaces then names them all with --namespace a,b.",
-		Example: "  kubectl glowpod member remove --project payments --user ldap:bob",
-		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return m.run(command.Context()) },
+		Example:           "  kubectl glowpod member remove --project payments --user ldap:bob",
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(command *cobra.Command, _ []string) error { return m.run(command.Context()) },
 	}
 	m.scope.addTo(command, p)
-	m.subjects.requireOne(command)
+	m.subjects.addTo(command)
 	command.Flags().BoolVar(&m.ignoreNotFound, "ignore-not-found", false, "succeed if they are no member")
 	p.completeMembers(command, &m.scope)
 	p.addWriteFlags(command)
@@ -55,7 +58,7 @@ func (m *memberRemove) run(ctx context.Context) (err error) {
 	switch {
 	case len(theirs) == 0 && !m.ignoreNotFound:
 		m.warnOfOtherAccess(s)
-		return fmt.Errorf("%s is no member of %s: see `member list`", m.subject, m.scope.describe())
+		return m.errNoMember(s)
 	case len(theirs) > 0 && m.scope.cluster:
 		err = m.removeFromCluster(ctx, theirs[0])
 	case len(theirs) > 0:
@@ -63,14 +66,37 @@ func (m *memberRemove) run(ctx context.Context) (err error) {
 	}
 	if err == nil {
 		m.warnOfOtherAccess(s)
+		m.warnOfLastOwner(s)
 	}
 	return err
+}
+
+// errNoMember looks for whom the person may have meant.
+func (m *memberRemove) errNoMember(s *survey) error {
+	advice := "see `member list`"
+	namesakes, _ := (&subjectFlags{users: []string{m.subject.Name}, groups: []string{m.subject.Name}}).filter() // the name is not empty
+	for _, h := range s.holdings(namesakes) {
+		if h.Source == bySharedBinding {
+			advice = "take them out of the " + h.from()
+		} else if h.Role != "" && h.Kind != m.subject.Kind {
+			advice = fmt.Sprintf("for the %s of that name, use --%s", h.Kind, strings.ToLower(h.Kind))
+		}
+	}
+	return fmt.Errorf("%s is no member of %s: %s", m.subject, m.scope.describe(), advice)
+}
+
+func (m *memberRemove) warnOfLastOwner(s *survey) {
+	owners := slices.DeleteFunc(s.holdings(everyone), func(h *holding) bool { return h.Source != asMember || h.Role != project.Owner })
+	if !m.scope.cluster && len(owners) == 1 && isSubject(m.subject)(owners[0].subject) {
+		m.warn("that was the only owner of " + m.scope.describe() + "; a cluster admin can add another")
+	}
 }
 
 // survey reads the bindings to delete, and as many as the person may of those that could leave access.
 func (m *memberRemove) survey(ctx context.Context) (s *survey, outline projectOutline, err error) {
 	if m.scope.cluster {
 		if s, err = m.surveyCluster(ctx); apierrors.IsForbidden(err) {
+			m.unchecked = "access that they keep in namespaces is not checked, as you may not list all RoleBindings"
 			s, err = m.surveyClusterWide(ctx)
 		}
 		return s, outline, err
@@ -83,7 +109,7 @@ func (m *memberRemove) survey(ctx context.Context) (s *survey, outline projectOu
 	}
 	clusterWide, err := m.clusterRoleBindings(ctx)
 	if s.bindings = append(s.bindings, clusterWide...); apierrors.IsForbidden(err) {
-		err = nil
+		m.unchecked, err = "cluster-wide access that they keep is not checked, as you may not list ClusterRoleBindings", nil
 	}
 	return s, outline, err
 }
@@ -184,6 +210,9 @@ func revokeBinding(ctx context.Context, c client.Client, binding client.Object) 
 
 // warnOfOtherAccess goes by the survey from before the removal.
 func (m *memberRemove) warnOfOtherAccess(s *survey) {
+	if m.unchecked != "" {
+		m.warn(m.unchecked)
+	}
 	for _, h := range s.holdings(isSubject(m.subject)) {
 		if !m.takesAway(h.bindings[0].RoleBinding) {
 			m.warn(fmt.Sprintf("%s keeps %s through %s (namespaces: %s)", m.subject, h.role(), h.from(), h.where()))

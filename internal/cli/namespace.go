@@ -61,15 +61,22 @@ func (p *plugin) readNamespace(ctx context.Context, name string) (*corev1.Namesp
 	return namespace, p.read(ctx, client.ObjectKey{Name: name}, namespace)
 }
 
+// withProject returns a copy of the namespace in another project, or in none.
+func withProject(namespace *corev1.Namespace, name string) *corev1.Namespace {
+	changed := namespace.DeepCopy()
+	if metav1.SetMetaDataLabel(&changed.ObjectMeta, project.Label, name); name == "" {
+		delete(changed.Labels, project.Label)
+	}
+	return changed
+}
+
 // relabel gives the namespace another project, or none, unless someone else has moved it since it was read.
 func (n *namespaceChange) relabel(ctx context.Context, namespace *corev1.Namespace, to, how string) error {
-	before := namespace.DeepCopy()
-	change := func() {
-		if metav1.SetMetaDataLabel(&namespace.ObjectMeta, project.Label, to); to == "" {
-			delete(namespace.Labels, project.Label)
-		}
+	if err := n.clearIfUnguarded(ctx, namespace, to); err != nil {
+		return err
 	}
-	change()
+	before := namespace.DeepCopy()
+	*namespace = *withProject(before, to)
 	return n.write(namespace, how, func(c client.Client) error {
 		return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 			err := c.Patch(ctx, namespace, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
@@ -77,8 +84,7 @@ func (n *namespaceChange) relabel(ctx context.Context, namespace *corev1.Namespa
 				return err
 			}
 			if fresh, err := n.readNamespace(ctx, namespace.Name); err == nil && fresh.Labels[project.Label] == before.Labels[project.Label] {
-				before, *namespace = fresh, *fresh.DeepCopy()
-				change()
+				before, *namespace = fresh, *withProject(fresh, to)
 			}
 			return err
 		})

@@ -32,7 +32,7 @@ func newNamespaceAdd(p *plugin) *cobra.Command {
 					return err
 				}
 				if from := projectOf(namespace); from != "" && from != n.project {
-					leaving = append(leaving, departure{namespace, from})
+					leaving = append(leaving, departure{name, from})
 				}
 				return n.add(ctx, namespace)
 			})
@@ -65,5 +65,9 @@ func (n *namespaceChange) add(ctx context.Context, namespace *corev1.Namespace) 
 	if projectOf(namespace) == n.project {
 		return n.report(namespace, "unchanged")
 	}
-	return n.relabel(ctx, namespace, n.project, fmt.Sprintf("added to project %q", n.project))
+	err := n.relabel(ctx, namespace, n.project, fmt.Sprintf("added to project %q", n.project))
+	if err == nil {
+		n.warnIfUnfilled(namespace)
+	}
+	return err
 }

@@ -6,11 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"glowpod.dev/guard/internal/project"
 )
 
 func newNamespaceCreate(p *plugin) *cobra.Command {
@@ -41,17 +37,17 @@ func newNamespaceCreate(p *plugin) *cobra.Command {
 }
 
 func (n *namespaceChange) create(ctx context.Context, name string) error {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{project.Label: n.project}}}
-	refusal := n.write(namespace, fmt.Sprintf("created in project %q", n.project), func(c client.Client) error { return c.Create(ctx, namespace) })
-	if !apierrors.IsAlreadyExists(refusal) {
-		return refusal
-	}
-	stored, err := n.readNamespace(ctx, name)
-	switch {
-	case err != nil || stored.DeletionTimestamp != nil:
-		return refusal
+	namespace, stored := withProject(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, n.project), &corev1.Namespace{}
+	switch exists, err := n.createUnlessStored(ctx, namespace, stored, fmt.Sprintf("created in project %q", n.project)); {
+	case err != nil:
+		return err
+	case !exists:
+		n.warnIfUnfilled(namespace)
+		return nil
+	case stored.DeletionTimestamp != nil:
+		return n.checkCanJoin(stored, false)
 	case projectOf(stored) != n.project:
-		return fmt.Errorf("%w\nTo put it into project %q, use `namespace add`", refusal, n.project)
+		return fmt.Errorf("namespace %q already exists: to put it into project %q, use `namespace add`", name, n.project)
 	}
 	return n.report(stored, "unchanged")
 }

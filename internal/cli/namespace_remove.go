@@ -5,16 +5,12 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 
 	"glowpod.dev/guard/internal/project"
 )
 
-// departure is a namespace as its leaving returned it, and the project that it left.
-type departure struct {
-	namespace *corev1.Namespace
-	from      string
-}
+// departure is a namespace, and a project that it has left.
+type departure struct{ namespace, from string }
 
 func newNamespaceRemove(p *plugin) *cobra.Command {
 	n := &namespaceChange{plugin: p}
@@ -24,7 +20,7 @@ func newNamespaceRemove(p *plugin) *cobra.Command {
 		Long:              "Take a namespace out of its project. The members lose their access there, and it is no longer isolated.",
 		Example:           "  kubectl glowpod namespace remove billing",
 		Args:              namespaceArgs,
-		ValidArgsFunction: p.completeNamespaces,
+		ValidArgsFunction: p.completeFrom(p.namespacesInProjects),
 		RunE: func(command *cobra.Command, names []string) error {
 			return n.remove(command.Context(), names, func(string) error { return nil })
 		},
@@ -45,17 +41,20 @@ func (n *namespaceChange) remove(ctx context.Context, names []string, prepare fu
 		from := namespace.Labels[project.Label]
 		switch {
 		case from == "":
-			for _, left := range new(project.Cluster).ReadNamespace(namespace).Left {
-				departures = append(departures, departure{namespace, left})
+			for _, left := range leftBy(namespace) {
+				departures = append(departures, departure{name, left})
 			}
-			return n.report(namespace, "unchanged: it is in no project")
+			if err := n.report(namespace, "is in no project"); err != nil || len(leftBy(namespace)) > 0 {
+				return err
+			}
+			return n.clear(ctx, namespace) // it may have lost its label while no guard ran
 		case n.project != "" && from != n.project:
 			return fmt.Errorf("namespace %q is in project %q, not in %q", name, from, n.project)
 		}
 		if err := prepare(name); err != nil {
 			return err
 		}
-		departures = append(departures, departure{namespace, from})
+		departures = append(departures, departure{name, from})
 		return n.relabel(ctx, namespace, "", fmt.Sprintf("removed from project %q", from))
 	})
 	if err != nil {

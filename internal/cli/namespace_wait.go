@@ -57,36 +57,19 @@ func (n *namespaceChange) awaitUsable(ctx context.Context, names []string) error
 	})
 }
 
-// awaitCleared waits until the guard has taken the members' bindings out of each namespace. Where no guard
-// has marked the departure, as in audit mode, it deletes them itself.
+// awaitCleared waits until the guard has taken the project's bindings and policies out of each namespace.
 func (n *namespaceChange) awaitCleared(ctx context.Context, departures []departure) error {
 	if n.dryRun != dryRunNone {
 		return nil
 	}
 	return inParallel(n.plugin, "Waiting for the guard", departures, func(d departure) error {
-		if !slices.Contains(new(project.Cluster).ReadNamespace(d.namespace).Left, d.from) {
-			return n.deleteMembers(ctx, d)
-		}
-		return n.await(ctx, d.namespace.Name, "still has bindings or policies of project "+d.from, func(namespace *project.Namespace, err error) (bool, error) {
+		return n.await(ctx, d.namespace, "still has bindings or policies of project "+d.from, func(namespace *project.Namespace, err error) (bool, error) {
 			if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 				return true, nil // the person's own binding has gone with the others
 			}
 			return !slices.Contains(namespace.Left, d.from), err
 		})
 	})
-}
-
-func (n *namespaceChange) deleteMembers(ctx context.Context, d departure) error {
-	bindings, err := n.roleBindings(ctx, client.InNamespace(d.namespace.Name))
-	for _, b := range bindings {
-		if err == nil && project.OfBindingName(b.Name) == d.from && project.IsGlowpods(b.ObjectMeta) {
-			err = client.IgnoreNotFound(n.write(b, "deleted from "+b.Namespace, func(c client.Client) error { return revokeBinding(ctx, c, b) }))
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("%w\nDelete the RoleBindings %s%s-* in %s yourself", err, project.MemberPrefix, d.from, d.namespace.Name)
-	}
-	return nil
 }
 
 // await reads the namespace until done, and otherwise says what it lacks.

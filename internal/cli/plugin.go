@@ -18,7 +18,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"glowpod.dev/guard/api/cilium"
 	"glowpod.dev/guard/api/v1alpha1"
+	"glowpod.dev/guard/internal/chart"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -27,6 +29,8 @@ type plugin struct {
 	genericiooptions.IOStreams
 	// connection holds kubectl's own flags.
 	connection *genericclioptions.ConfigFlags
+	// guardNamespace is never searched for: in any other, a tenant's objects could pass for the guard's.
+	guardNamespace string
 	// scheme knows the built-in kinds and the guard's. A constructor may add more.
 	scheme *runtime.Scheme
 	dryRun dryRun
@@ -43,7 +47,8 @@ func newPlugin(streams genericiooptions.IOStreams, flags *pflag.FlagSet) *plugin
 	p := &plugin{IOStreams: streams, connection: genericclioptions.NewConfigFlags(true), scheme: runtime.NewScheme(), dryRun: dryRunNone}
 	p.connection.AuthInfoName, p.connection.ClusterName = nil, nil // --user and --cluster speak of members here
 	p.connection.AddFlags(flags)
-	utilruntime.Must(errors.Join(builtin.AddToScheme(p.scheme), v1alpha1.AddToScheme(p.scheme)))
+	flags.StringVar(&p.guardNamespace, "guard-namespace", chart.DefaultNamespace, "the guard's own namespace")
+	utilruntime.Must(errors.Join(builtin.AddToScheme(p.scheme), v1alpha1.AddToScheme(p.scheme), cilium.AddToScheme(p.scheme)))
 	p.printing = genericclioptions.NewPrintFlags("").WithTypeSetter(p.scheme)
 	p.screen.terminal = printers.AllowsColorOutput(p.ErrOut)
 	p.client = sync.OnceValues(p.connect)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"glowpod.dev/guard/internal/project"
 )
@@ -41,14 +42,30 @@ func newProjectCreate(p *plugin) *cobra.Command {
 	return command
 }
 
+// checkUnused accepts what an earlier run may have left: all of these namespaces, or some and no members.
+func (n *namespaceChange) checkUnused(ctx context.Context, outline projectOutline, names []string) error {
+	has, wanted := sets.New(outline.Namespaces...), sets.New(names...)
+	inUse := !wanted.IsSuperset(has)
+	if !inUse && len(has) > 0 && len(has) < len(wanted) {
+		s, err := n.surveyProject(ctx, outline)
+		if err != nil {
+			return err
+		}
+		inUse = slices.ContainsFunc(s.holdings(everyone), func(h *holding) bool { return len(h.GrantedIn) > 0 })
+	}
+	if inUse {
+		return fmt.Errorf("project %q exists, with %s: choose another name, or join it with `namespace add`", n.project, project.List(outline.Namespaces))
+	}
+	return nil
+}
+
 func (n *namespaceChange) found(ctx context.Context, names []string) error {
 	outline, err := n.findProject(ctx, n.project)
 	if err != nil && !errors.Is(err, errNoSuchProject) && !errors.Is(err, errProjectUnseen) {
 		return err
 	}
-	// A project with none but these namespaces is an earlier run of this command.
-	if others := slices.DeleteFunc(outline.Namespaces, func(name string) bool { return slices.Contains(names, name) }); len(others) > 0 {
-		return fmt.Errorf("project %q exists, with %s: choose another name, or join it with `namespace add`", n.project, project.List(others))
+	if err := n.checkUnused(ctx, outline, names); err != nil {
+		return err
 	}
 	var existing sync.Map
 	err = inParallel(n.plugin, "Reading namespaces", names, func(name string) error {

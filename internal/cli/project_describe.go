@@ -61,6 +61,9 @@ func (p *plugin) describeProject(ctx context.Context, name string) (*projectDesc
 	switch listing, err := (&memberList{plugin: p}).listProject(ctx, outline); {
 	case apierrors.IsForbidden(err):
 		d.Incomplete = append(d.Incomplete, "the members are left out, as you may not list RoleBindings")
+		if outline.Partial {
+			d.Incomplete = append(d.Incomplete, "the namespaces in which you have no role are left out")
+		}
 	case err != nil:
 		return nil, err
 	default:

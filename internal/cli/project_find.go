@@ -14,11 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/aggregated/accessapi"
-	"glowpod.dev/guard/internal/config"
+	"glowpod.dev/guard/internal/chart"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -35,9 +34,6 @@ type projectOutline struct {
 	// named means that the namespaces came from --namespace.
 	named bool
 }
-
-// usualGuardNamespace is the only one searched for the guard: in any other, a tenant's objects could pass for its own.
-const usualGuardNamespace = "glowpod-system"
 
 var (
 	errNoSuchProject = errors.New("there is no project")
@@ -120,14 +116,17 @@ func (p *plugin) findProject(ctx context.Context, name string) (projectOutline, 
 // findProjectOrNamed lets someone who cannot find a project's namespaces name them.
 func (p *plugin) findProjectOrNamed(ctx context.Context, name string) (projectOutline, error) {
 	outline, err := p.findProject(ctx, name)
+	named := slices.Compact(slices.Sorted(strings.SplitSeq(*p.connection.Namespace, ",")))
+	if err == nil && *p.connection.Namespace != "" && !slices.Equal(named, outline.Namespaces) {
+		return outline, fmt.Errorf("this acts on all of project %q (%s), and not on %s: leave --namespace out", name, project.List(outline.Namespaces), project.List(named))
+	}
 	if !errors.Is(err, errProjectUnseen) {
 		return outline, err
 	}
 	if *p.connection.Namespace == "" {
 		return outline, fmt.Errorf("%w\nIf you know its namespaces, name them all with --namespace a,b", err)
 	}
-	outline.Namespaces = slices.Compact(slices.Sorted(strings.SplitSeq(*p.connection.Namespace, ",")))
-	outline.Partial, outline.named = true, true
+	outline.Namespaces, outline.Partial, outline.named = named, true, true
 	return outline, inParallel(p, "Reading namespaces", outline.Namespaces, func(namespace string) error {
 		stored, err := p.readNamespace(ctx, namespace)
 		if err == nil && projectOf(stored) != name {
@@ -168,14 +167,18 @@ func (p *plugin) labelledProjects(ctx context.Context, selector client.ListOptio
 // protecting returns what tells a protected namespace that was labelled before the install, and so is in no project.
 func (p *plugin) protecting(ctx context.Context) (*project.Cluster, error) {
 	var stored corev1.ConfigMap
-	var settings config.Config
-	err := p.read(ctx, client.ObjectKey{Namespace: usualGuardNamespace, Name: project.ManagedByGuard}, &stored)
-	if err == nil {
-		err = yaml.Unmarshal([]byte(stored.Data["config.yaml"]), &settings)
-	} else if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		err = nil
+	if err := p.read(ctx, client.ObjectKey{Namespace: p.guardNamespace, Name: chart.Name}, &stored); err != nil {
+		if apierrors.IsForbidden(err) {
+			err = nil
+		}
+		return &project.Cluster{}, client.IgnoreNotFound(err)
 	}
-	return &project.Cluster{ProtectedNamespaces: settings.ProtectedNamespaces}, err
+	settings, err := chart.ConfigIn(&stored)
+	if err != nil {
+		p.warnOnce("going on without the list of protected namespaces: " + err.Error())
+		return &project.Cluster{}, nil
+	}
+	return settings.Cluster(), nil
 }
 
 // ownProjects asks the guard.

@@ -64,10 +64,13 @@ func (p *plugin) countMembers(ctx context.Context, outlines []projectOutline) er
 	} else if err != nil {
 		return err
 	}
-	s := &survey{cluster: &project.Cluster{}, projects: outlines, bindings: bindings}
+	s := &survey{projects: outlines, bindings: bindings}
+	if s.cluster, err = p.clusterOf(ctx, bindings); err != nil {
+		return err
+	}
 	members, counts := sets.New[string](), map[string]int{}
 	for _, h := range s.holdings(everyone) {
-		if h.Source == asMember && !members.Has(h.Binding) {
+		if h.Source == asMember && len(h.GrantedIn) > 0 && !members.Has(h.Binding) {
 			members.Insert(h.Binding)
 			counts[h.Project]++
 		}

@@ -43,6 +43,15 @@ func (p *plugin) write(object client.Object, how string, send func(client.Client
 	return p.report(object, how)
 }
 
+// createUnlessStored reads into stored an object that has the name already. It looks first, as the guard
+// would log even a create that is bound to fail.
+func (p *plugin) createUnlessStored(ctx context.Context, object, stored client.Object, how string) (exists bool, err error) {
+	if p.dryRun != dryRunClient && p.read(ctx, client.ObjectKeyFromObject(object), stored) == nil {
+		return true, nil
+	}
+	return false, p.write(object, how, func(c client.Client) error { return c.Create(ctx, object) })
+}
+
 // halfway adds to an error that some of the command's changes have been made.
 func (p *plugin) halfway(err error) error {
 	if err == nil || p.written.Load() == 0 || p.dryRun != dryRunNone {
@@ -92,10 +101,13 @@ func withoutWarnings(ctx context.Context) context.Context {
 
 // HandleWarningHeaderWithContext shows each of the cluster's warnings once.
 func (p *plugin) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
-	if ctx.Value(withoutWarningsKey{}) != nil {
-		return
+	if ctx.Value(withoutWarningsKey{}) == nil {
+		p.warnOnce(text)
 	}
-	if _, shown := p.screen.warnings.LoadOrStore(text, true); !shown {
-		p.warn(text)
+}
+
+func (p *plugin) warnOnce(message string) {
+	if _, shown := p.screen.warnings.LoadOrStore(message, true); !shown {
+		p.warn(message)
 	}
 }

@@ -3,6 +3,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -49,10 +51,18 @@ func New(streams genericiooptions.IOStreams) *cobra.Command {
 	return root
 }
 
+func knownCommand(group *cobra.Command, args []string) error {
+	err := cobra.NoArgs(group, args)
+	if err != nil && len(group.SuggestionsFor(args[0])) > 0 {
+		return fmt.Errorf("%w: did you mean %s?", err, strings.Join(group.SuggestionsFor(args[0]), " or "))
+	}
+	return err
+}
+
 // commandGroup returns a command that only holds others.
 func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
 	// Without RunE, cobra answers a command that it does not know with help and success.
-	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	group := &cobra.Command{Use: name, Short: short, Args: knownCommand, SuggestionsMinimumDistance: 2, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
 	group.FParseErrWhitelist.UnknownFlags = true // so that the error names the command, not its flags
 	group.AddCommand(commands...)
 	return group

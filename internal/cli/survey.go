@@ -14,8 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"glowpod.dev/guard/internal/chart"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -111,11 +113,7 @@ func (p *plugin) roleBindings(ctx context.Context, options ...client.ListOption)
 	}
 	var list rbacv1.RoleBindingList
 	err = c.List(ctx, &list, options...)
-	bindings := make([]*rbacv1.RoleBinding, len(list.Items))
-	for i := range list.Items {
-		bindings[i] = &list.Items[i]
-	}
-	return bindings, err
+	return pointersTo(list.Items), err
 }
 
 func (p *plugin) clusterRoleBindings(ctx context.Context) ([]*rbacv1.RoleBinding, error) {
@@ -133,20 +131,26 @@ func (p *plugin) clusterRoleBindings(ctx context.Context) ([]*rbacv1.RoleBinding
 }
 
 // clusterOf returns what reads the guard's marks on these bindings. Someone who may not read the
-// cluster's ID takes it from the newest mark, as the guard lets no other cluster's be written.
+// cluster's ID takes it from the newest mark that the guard has vetted: it lets no other cluster's be written.
 func (p *plugin) clusterOf(ctx context.Context, bindings []*rbacv1.RoleBinding) (*project.Cluster, error) {
+	guard := serviceaccount.MakeUsername(p.guardNamespace, chart.Name)
 	system, err := p.readNamespace(ctx, metav1.NamespaceSystem)
 	if !apierrors.IsForbidden(err) {
-		return &project.Cluster{ID: cmp.Or(system, &corev1.Namespace{}).UID}, err
+		return &project.Cluster{ID: cmp.Or(system, &corev1.Namespace{}).UID, Guard: guard}, err
 	}
 	var id types.UID
 	var newest string
 	for _, b := range bindings {
-		mark := cmp.Or(b.Annotations[project.StampAnnotation], b.Annotations[project.OriginAnnotation])
+		var mark string
+		if read := new(project.Cluster).ReadBinding(b); read.Copy {
+			mark = b.Annotations[project.OriginAnnotation]
+		} else if read.Managed {
+			mark = b.Annotations[project.StampAnnotation]
+		}
 		var origin project.Origin
 		if (newest == "" || project.Newer(b.ResourceVersion, newest)) && json.Unmarshal([]byte(mark), &origin) == nil {
 			id, newest = origin.Cluster, b.ResourceVersion
 		}
 	}
-	return &project.Cluster{ID: id}, nil
+	return &project.Cluster{ID: id, Guard: guard}, nil
 }

@@ -43,16 +43,34 @@ func TestPluginAudit(t *testing.T) {
 		return len(c.logged(func(l line) bool { return l.Project == c.project && l.Subject == "User:bob" }))
 	})
 
+	c.fails("member add --project PROJECT --user bob --role owner", "is a member already")
+	boss, plain := unique("boss"), c.plainNamespace()
+	for _, line := range []string{
+		"member add --cluster --role owner --user " + boss, "member remove --cluster --user " + boss,
+		"namespace add --project PROJECT " + plain, "namespace remove " + plain, "network open PROJECT",
+	} {
+		c.succeeds(line)
+	}
+	told := c.succeeds("audit --by admin -f " + c.cluster.Guard.Log).out
+	for _, want := range []string{
+		"asked to add User:" + boss + " as cluster owner", "asked to remove User:" + boss + " as cluster owner",
+		"asked to put namespace " + plain + " into project PROJECT", "asked to take namespace " + plain + " out of project PROJECT",
+		"asked to create Project PROJECT: isolation Project -> None",
+	} {
+		require.Contains(t, told, c.say(" | "+want+"\n"))
+	}
+
 	pods := c.podWithTheGuardsLog()
-	for _, source := range []string{"-f " + c.cluster.Guard.Log, "-n " + pods} {
+	for _, source := range []string{"-f " + c.cluster.Guard.Log, "--guard-namespace " + pods} {
 		history := c.succeeds("audit --project PROJECT --user bob " + source).out
-		require.Contains(t, history, c.say(local.name+" | PROJECT | denied: create RoleBinding NS0/")+memberName(c.project, "bob")+" of User:bob: [grant] ")
+		require.Contains(t, history, c.say(local.name+" | PROJECT | denied: asked to add User:bob as member in NS0: [grant] "))
 		// A slow machine may tell it as two changes.
 		require.Contains(t, history, c.say("OWNER | PROJECT | added User:bob as member in NS"))
 		require.NotContains(t, history, c.say("READER"))
+		require.NotContains(t, history, "as owner")
 		require.NotContains(t, c.succeeds("audit --by OWNER "+source).out, "denied")
 	}
-	c.fails("audit -n NS0", `the guard has no pods in namespace "NS0"`)
+	c.fails("audit --guard-namespace NS0", `the guard has no pods in namespace "NS0"`)
 	for _, who := range []string{"OWNER", "READER", "STRANGER"} {
 		c.fails("audit --as "+who, `cannot list resource "pods"`)
 	}

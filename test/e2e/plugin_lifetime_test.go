@@ -18,16 +18,26 @@ func TestPluginThroughAnInstallAndAnOutage(t *testing.T) {
 		return labelled(member("old", namespace, name, role), managedBy, "glowpod")
 	}
 
-	old.succeeds("project create old old-a old-b old-c old-d monitoring")
+	require.Contains(t, old.succeeds("project create old old-a old-b old-c old-d old-e monitoring").errOut, "no guard enforces in this cluster")
+	require.Contains(t, old.succeeds("member add --project old --user left --role owner -n old-e").errOut, "they have access in old-e only")
+	// As an uninstall leaves them.
+	for _, name := range []string{"old-d", "old-e"} {
+		e.create(labelled(labelled(policy(name, isolation), managedBy, "glowpod-guard"), projectLabel, "old"), policy(name, "own"), binding(name, "local", "view", user("ann")),
+			labelled(labelled(binding(name, "glowpod-shared-0", "edit", user("ci")), managedBy, "glowpod-guard"), projectLabel, "old"))
+	}
 	e.create(found("old-a", "partial", "edit"), found("old-a", "mixed", "admin"), found("old-b", "mixed", "view"), found("old-d", "left", "view"),
 		found("old-a", "clash", "edit"), member("old", "old-b", "clash", "view"), found("old-c", "again", "view"),
 		sharedBinding("old-a", "ci", "edit", user("ci"), user("cd")), found("old-a", "ann", "admin"), found("old-b", "ann", "admin"), found("old-c", "ann", "admin"))
-	old.succeeds("namespace remove old-d")
-	require.Empty(t, e.contents("old-d"), "with no guard, the plugin deletes the members' bindings")
+	old.fails("namespace remove old-d typo", "safe to run this command again")
+	require.Equal(t, []string{"local", "own"}, e.contents("old-d"))
+	e.move("old-e", "")
+	old.succeeds("namespace remove old-d old-e")
+	require.Equal(t, []string{"local", "own"}, e.contents("old-e"))
 	old.fails("member apply --project old --user partial", "the guard did not stamp")
 
 	e.install("selfService.groups={developers}")
 	e.awaitAccess("old", "ann", old.namespaces, "admin grant", "admin grant", "admin grant")
+	old.shows("project list", "old | 1 | old-a, old-b, old-c")
 	for _, who := range []string{"admin --as-group system:masters", "ann"} {
 		old.shows("member list --project old --as "+who,
 			"ann | User | owner | grants in 3 namespaces | -",

@@ -70,7 +70,7 @@ func TestMemberListAndAccess(t *testing.T) {
 	)
 	rows := []string{
 		"NAME | KIND | ROLE | FROM",
-		bob + " | User | member | grant in NS1 (Git)",
+		bob + " | User | member | grant in NS1 (Git or Helm)",
 		"OWNER | User | owner | grant in NS0",
 		"READER | User | read-only | grant in NS0",
 		"NS0/ci | ServiceAccount | ClusterRole/edit | shared RoleBinding NS0/ci",
@@ -94,14 +94,24 @@ func TestMemberListAndAccess(t *testing.T) {
 	require.Contains(t, c.succeeds("member list --project PROJECT --as "+local.name).errOut, c.say("this covers only NS1"))
 
 	held := c.shows("access --user "+bob,
-		bob+" | User | PROJECT | member | grant in NS1 (Git) | NS0, NS1",
+		bob+" | User | PROJECT | member | grant in NS1 (Git or Helm) | NS0, NS1",
 		bob+" | User | - | ClusterRole/admin | RoleBinding stray | "+outside,
 		bob+" | User | PROJECT | ClusterRole/view | RoleBinding on-call | NS1",
 		bob+" | User | - | ClusterRole/view | ClusterRoleBinding "+bob+" | all")
-	require.Equal(t, 5, strings.Count(held.out, "\n"))
+	require.NotContains(t, held.out, "namesake")
+	require.NotContains(t, held.out, "system:discovery")
 	c.prints("access --group "+bob+" -o name", outside+"/namesake")
-	c.prints("access --user system:serviceaccount:NS0:ci -o name", "NS0/ci", "NS1/glowpod-shared-"+hash(c.namespaces[0], "ci"))
-	c.prints("access --user STRANGER -o json", "[]")
+	c.create(binding(outside, "accounts", "view", group("system:serviceaccounts:"+c.namespaces[0])))
+	for _, account := range []string{"system:serviceaccount:NS0:ci", "NS0/ci"} {
+		c.shows("access -o name --user "+account, "NS0/ci", "NS1/glowpod-shared-"+hash(c.namespaces[0], "ci"), outside+"/accounts")
+	}
+	c.fails("member remove --project PROJECT --user NS0/ci", "take them out of the shared RoleBinding NS0/ci")
+	c.fails("member remove --project PROJECT --group OWNER", "for the User of that name, use --user")
+	c.prints("access --group STRANGER -o json", "[]")
+
+	// An owner goes by the marks that the guard has vetted.
+	c.create(annotated(binding(c.namespaces[0], "renamed", "view", user("ann")), origin, `{"cluster":"other"}`))
+	c.shows("member list --project PROJECT --as OWNER", "OWNER | User | owner | grant in NS0")
 	for _, who := range []string{"OWNER", "READER", "STRANGER"} {
 		c.fails("access --user "+bob+" --as "+who, cannotListBindings)
 	}
@@ -132,14 +142,16 @@ func TestMemberRemove(t *testing.T) {
 	c.shows("member remove --project PROJECT --user settled --dry-run=client", `User "settled" removed from project "PROJECT" (dry run)`)
 	c.hasAccess(c.project, "settled", c.namespaces, "edit grant", "edit grant", "edit grant")
 
-	require.Empty(t, c.shows("member remove --project PROJECT --user settled --as OWNER", `User "settled" removed from project "PROJECT"`).errOut)
+	c.fails("member remove --project PROJECT --user settled -n NS1", `this acts on all of project "PROJECT" (NS0, NS1, NS2), and not on NS1`)
+	require.Equal(t, "Warning: cluster-wide access that they keep is not checked, as you may not list ClusterRoleBindings\n",
+		c.shows("member remove --project PROJECT --user settled --as OWNER", `User "settled" removed from project "PROJECT"`).errOut)
 	c.hasAccess(c.project, "settled", c.namespaces, "", "", "")
 	c.succeeds("member remove --project PROJECT --user kept --as OWNER")
 	c.hasAccess(c.project, "kept", c.namespaces, "", "", "")
 	warnings := c.succeeds("member remove --project PROJECT --user git").errOut
 	require.Contains(t, warnings, `User "git" comes back at the next sync or upgrade`)
 	require.Contains(t, warnings, c.say(`User "git" keeps ClusterRole/view through RoleBinding extra (namespaces: NS2)`))
-	c.succeeds("member remove --project PROJECT --user OWNER --as OWNER")
+	require.Contains(t, c.succeeds("member remove --project PROJECT --user OWNER --as OWNER").errOut, "that was the only owner")
 
 	c.fails("member remove --project PROJECT --user settled", `User "settled" is no member of project "PROJECT"`)
 	c.prints("member remove --project PROJECT --user settled --ignore-not-found")

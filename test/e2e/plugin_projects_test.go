@@ -36,6 +36,7 @@ func TestProjectCreate(t *testing.T) {
 	}
 	c.fails(create+" NS0", `namespace "NS0" is in project "PROJECT"`)
 	c.fails("project create PROJECT "+existing, `project "PROJECT" exists, with NS0`)
+	c.fails("project create PROJECT NS0 "+existing, `project "PROJECT" exists, with NS0`)
 	c.succeeds(create + " --dry-run=server")
 	require.False(t, c.exists(namespace(name+"-new", "")))
 	require.Empty(t, get(c.env, namespace(existing, "")).Labels[projectLabel])
@@ -108,5 +109,5 @@ func TestNamespaceCommands(t *testing.T) {
 	require.Contains(t, c.prints("namespace remove NS0", `namespace/NS0 removed from project "PROJECT"`).errOut, c.say("Warning: losing access to namespace NS0"))
 	require.Empty(t, c.contents(c.namespaces[0]))
 	require.Equal(t, filled, c.contents(c.project+"-x"))
-	require.True(t, strings.HasSuffix(c.succeeds("namespace remove NS0").out, "unchanged: it is in no project\n"))
+	require.True(t, strings.HasSuffix(c.succeeds("namespace remove NS0").out, "is in no project\n"))
 }

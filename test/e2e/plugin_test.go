@@ -107,10 +107,17 @@ func TestPluginRefusesBadInput(t *testing.T) {
 		"member apply --project PROJECT --user=":                             "--user or --group is empty",
 		"namespace create PROJECT-x --project nowhere":                       `there is no project "nowhere"`,
 		"namespace create PROJECT-x Bad --project PROJECT":                   `"Bad" is no namespace's name`,
-		"project create alone":                                               "at least one namespace",
-		"project delete nowhere --yes":                                       `there is no project "nowhere"`,
-		"project list --context nowhere":                                     `context "nowhere" does not exist`,
-		"audit -f nowhere.log":                                               "no such file",
+		"member list":                             "give either --project P or --cluster",
+		"member list PROJECT":                     "name the project with --project",
+		"member add --project PROJECT --user bob": "give the member a --role",
+		"member add --project PROJECT --user bob --role owner -n default":            `namespace "default" is not in project "PROJECT"`,
+		"member add --project PROJECT --user bob --role owner -n a,b --dry-run":      `"a,b" is no namespace's name`,
+		"member add --project PROJECT --user system:serviceaccount:a:b --role owner": "a service account cannot be a member",
+		"project lsit":                   "did you mean list?",
+		"project create alone":           "at least one namespace",
+		"project delete nowhere --yes":   `there is no project "nowhere"`,
+		"project list --context nowhere": `context "nowhere" does not exist`,
+		"audit -f nowhere.log":           "no such file",
 	} {
 		require.Empty(t, c.fails(line, want).out)
 	}
