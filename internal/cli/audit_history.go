@@ -59,6 +59,9 @@ func historyOf(lines []audit.Line, all bool) []*auditEntry {
 	allowed, changes := map[object]*auditEntry{}, map[object]*auditEntry{}
 	told := map[*auditEntry]bool{}
 	for _, line := range lines {
+		if !all && line.Decision == audit.Patched && line.Withheld() {
+			line.Decision, line.Reason = audit.Allowed, "" // with nothing patched, no second verdict follows
+		}
 		entry, key := auditEntryOf(line), objectOf(line)
 		switch {
 		case all:

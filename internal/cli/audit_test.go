@@ -84,6 +84,12 @@ func TestAuditFilters(t *testing.T) {
 	require.Equal(t, 8, strings.Count(out, "\n"))
 }
 
+func TestAuditTellsWhatAuditModeLetThrough(t *testing.T) {
+	const line = `{"ts":"2020-01-02T03:04:00Z","msg":"admission","mode":"audit","user":"ann","operation":"UPDATE","asks":"do it","reason":"No.","decision":`
+	out, _, _ := runAudit(t, line+`"patched"}`+"\n"+line+`"denied"}`, "")
+	require.Equal(t, "2020-01-02T03:04:00Z,ann,,asked to do it\n2020-01-02T03:04:00Z,ann,,(audit mode: not done) denied: asked to do it: No.\n", out)
+}
+
 func TestAuditReadsLogsAsPeopleSaveThem(t *testing.T) {
 	log := auditSample()
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(log)

@@ -87,7 +87,7 @@ func (m *memberAdd) addToProject(ctx context.Context, subject project.Subject, r
 	}
 	if exists, err := m.createUnlessStored(ctx, binding, stored, "created"); !exists || err != nil {
 		if err == nil && m.dryRun != dryRunClient && binding.Annotations[project.StampAnnotation] == "" {
-			m.warn(noGuard + "they have access in " + binding.Namespace + " only: see `kubectl glowpod doctor`")
+			m.warn(noGuard + "nothing copies this binding from " + binding.Namespace + " to the other namespaces: see `kubectl glowpod doctor`")
 		}
 		return err
 	}

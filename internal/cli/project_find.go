@@ -174,11 +174,11 @@ func (p *plugin) protecting(ctx context.Context) (*project.Cluster, error) {
 		return &project.Cluster{}, client.IgnoreNotFound(err)
 	}
 	settings, err := chart.ConfigIn(&stored)
-	if err != nil {
-		p.warnOnce("going on without the list of protected namespaces: " + err.Error())
-		return &project.Cluster{}, nil
+	if err == nil {
+		return settings.Cluster(), nil
 	}
-	return settings.Cluster(), nil
+	p.warnOnce("going on without the list of protected namespaces: " + err.Error())
+	return &project.Cluster{}, nil
 }
 
 // ownProjects asks the guard.

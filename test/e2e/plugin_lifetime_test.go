@@ -19,7 +19,7 @@ func TestPluginThroughAnInstallAndAnOutage(t *testing.T) {
 	}
 
 	require.Contains(t, old.succeeds("project create old old-a old-b old-c old-d old-e monitoring").errOut, "no guard enforces in this cluster")
-	require.Contains(t, old.succeeds("member add --project old --user left --role owner -n old-e").errOut, "they have access in old-e only")
+	require.Contains(t, old.succeeds("member add --project old --user left --role owner -n old-e").errOut, "nothing copies this binding from old-e")
 	// As an uninstall leaves them.
 	for _, name := range []string{"old-d", "old-e"} {
 		e.create(labelled(labelled(policy(name, isolation), managedBy, "glowpod-guard"), projectLabel, "old"), policy(name, "own"), binding(name, "local", "view", user("ann")),
