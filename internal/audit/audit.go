@@ -55,6 +55,7 @@ func (l Log) Admission(request *admissionv1.AdmissionRequest, d Decision) {
 		zap.String("kind", request.Kind.Kind),
 		zap.String("namespace", request.Namespace),
 		zap.String("name", d.Name),
+		zap.String("asks", asks(request)),
 		zap.String("project", d.Project),
 		zap.String("decision", string(d.Outcome)),
 		zap.String("rule", d.Rule),
