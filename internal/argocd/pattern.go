@@ -1,0 +1,109 @@
+package argocd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/gobwas/glob"
+	"github.com/gobwas/glob/match"
+)
+
+// The time that gobwas/glob takes to compile a pattern grows steeply with these.
+const (
+	maxPatternBytes = 16 << 10
+	maxWildcards    = 64
+)
+
+// ErrTooComplex marks a policy that Argo CD may well load, and that cannot be checked.
+var ErrTooComplex = errors.New("the policy is too complex to check")
+
+// pattern is a glob or a regular expression, with the quirks of the library that Argo CD gives it to.
+type pattern struct {
+	text    string
+	regex   bool
+	matcher glob.Glob
+	// prefix is what every match starts with.
+	prefix string
+	// malformed is why there is no matcher.
+	malformed error
+	// fatal means that reaching the pattern fails the whole identity. Otherwise a malformed one just does not match.
+	fatal   bool
+	sampled []string
+}
+
+type regexMatcher struct{ *regexp.Regexp }
+
+func (r regexMatcher) Match(text string) bool { return r.MatchString(text) }
+
+// compile returns a pattern that stops matching once ctx has ended.
+func compile(ctx context.Context, text string, regex bool) (p *pattern) {
+	p = &pattern{text: text, regex: regex}
+	defer func() {
+		if recover() != nil {
+			p.malformed, p.fatal = errors.New("it crashes the glob library"), true
+		}
+	}()
+	wildcards := strings.Count(text, "*") + strings.Count(text, "?") + strings.Count(text, "[") + strings.Count(text, "{")
+	switch {
+	case len(text) > maxPatternBytes || !regex && wildcards > maxWildcards:
+		p.malformed = fmt.Errorf("%w: a pattern has more than %d wildcards or %d KiB", ErrTooComplex, maxWildcards, maxPatternBytes>>10)
+	case regex:
+		expression, err := regexp.Compile(text)
+		p.matcher, p.malformed, p.fatal = regexMatcher{expression}, err, err != nil
+	default:
+		if p.matcher, p.malformed = glob.Compile(text); p.malformed == nil {
+			p.matcher = interruptible(ctx, p.matcher.(match.Matcher))
+			p.prefix = text[:strings.IndexAny(text+"*", `*?[{\`+"\x00")]
+		}
+	}
+	return p
+}
+
+// try reports a failure where Argo CD's enforcer would end in an error.
+func (p *pattern) try(text string) (matched, failed bool) {
+	if p.malformed != nil {
+		return false, p.fatal
+	}
+	defer func() {
+		if recover() != nil { // some globs, such as "a{}", do this
+			failed = true
+		}
+	}()
+	return p.matcher.Match(text), false
+}
+
+func (p *pattern) matches(text string) bool {
+	matched, _ := p.try(text)
+	return matched
+}
+
+// interruptible guards each point at which a glob backtracks, as that can take exponential time.
+func interruptible(ctx context.Context, matcher match.Matcher) match.Matcher {
+	switch node := matcher.(type) {
+	case match.BTree:
+		node.Left, node.Right = interruptible(ctx, node.Left), interruptible(ctx, node.Right)
+		return untilDone{node, ctx}
+	case match.AnyOf:
+		for i, alternative := range node.Matchers {
+			node.Matchers[i] = interruptible(ctx, alternative)
+		}
+	}
+	return matcher
+}
+
+type untilDone struct {
+	match.Matcher
+	ctx context.Context
+}
+
+func (u untilDone) Match(text string) bool { return u.ctx.Err() == nil && u.Matcher.Match(text) }
+
+// compileGlob is for the patterns of an AppProject and of the chart, which platform admins write.
+func compileGlob(text string) *pattern { return compile(context.Background(), text, false) }
+
+func globMatches(pattern, text string) bool {
+	return pattern == "*" || compileGlob(pattern).matches(text)
+}
