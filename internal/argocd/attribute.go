@@ -57,9 +57,9 @@ func (r Reader) Attribute(ctx context.Context, settings Settings, write Write) (
 	if a.Deployers, err = r.marked(ctx, home, marks); err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	kept := write.Old != nil && write.New != nil && a.Marked != "" && slices.Equal(marks, settings.marks(write.Old))
+	kept := write.Old != nil && write.New != nil && keepsAny(settings.marks(write.Old), marks)
 	// A sync that replaces objects sends the same request as a reconcile, and no apply after it.
-	a.Pending = kept && write.Merges && !strings.Contains(write.New.Annotations[syncOptionsAnnotation], replaceOption) &&
+	a.Pending = kept && write.Merges && !asksForReplace(write.New) &&
 		!slices.ContainsFunc(a.Deployers, func(d Deployer) bool { return d.active() && d.hasOption(replaceOption) })
 	// RespectIgnoreDifferences lets an apply keep another Application's mark too.
 	borrowed := kept && !slices.ContainsFunc(a.Deployers, Deployer.active)
@@ -81,6 +81,20 @@ func (s Settings) marks(object *metav1.ObjectMeta) []string {
 		marks = append(marks, object.Labels[label])
 	}
 	return marks
+}
+
+func keepsAny(stored, sent []string) bool {
+	for i, mark := range stored {
+		if mark != "" && sent[i] == mark {
+			return true
+		}
+	}
+	return false
+}
+
+func asksForReplace(object *metav1.ObjectMeta) bool {
+	options := strings.Split(object.Annotations[syncOptionsAnnotation], ",")
+	return slices.ContainsFunc(options, func(option string) bool { return strings.TrimSpace(option) == replaceOption })
 }
 
 func (r Reader) marked(ctx context.Context, home string, marks []string) (deployers []Deployer, err error) {

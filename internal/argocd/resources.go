@@ -106,16 +106,37 @@ func (r Request) String() string {
 	return shown(strings.TrimSpace(r.Action + " " + r.Resource + " " + r.Object))
 }
 
-// ParseRequest reads a request as people type it: the resource may be an alias, and no object
-// means all. If strict, it refuses a resource or an action that Argo CD does not have.
-func ParseRequest(action, resourceName, object string, strict bool) (Request, error) {
-	request := Request{action, resourceMeant(resourceName), object}
+// Vocabulary says which names a request may use. The zero value is strict: only Argo CD's own, and their aliases.
+type Vocabulary struct {
+	// own holds the resources as a policy spells them.
+	own map[string]bool
+}
+
+// Vocabulary takes any name unless it is strict, and then reads none that the policy uses as an alias.
+func (p *Policy) Vocabulary(strict bool) (v Vocabulary) {
+	if !strict {
+		v.own = map[string]bool{}
+		for _, set := range p.ruleSets {
+			for _, r := range set.rules {
+				v.own[r.resource.text] = true
+			}
+		}
+	}
+	return v
+}
+
+// ParseRequest reads a request as people type it, where no object means all.
+func (v Vocabulary) ParseRequest(action, resourceName, object string) (Request, error) {
+	request := Request{action, resourceName, object}
+	if !v.own[resourceName] {
+		request.Resource = resourceMeant(resourceName)
+	}
 	r := resourceNamed(request.Resource)
 	if r.scoped && cmp.Or(object, "*") == "*" {
 		request.Object = "*/*"
 	}
 	switch {
-	case !strict:
+	case v.own != nil:
 	case r.name == "":
 		return request, fmt.Errorf("%q is not a valid resource name. Use one of %s", resourceName, resourceNames())
 	case !r.has(action) && !r.has(action+"/"):

@@ -40,32 +40,31 @@ func (p *Policy) Meets(e Expectation) bool { return p.Allows(e.Caller, e.Request
 
 // columns are in the order of a table without a header.
 var (
-	columns         = []string{"subject", "groups", "action", "resource", "object", "expect"}
-	optionalColumns = []string{"groups", "claims"}
-	columnAliases   = map[string]string{"group": "groups", "expected": "expect", "claim": "claims"}
-	answers         = map[string]bool{
+	columns       = []string{"subject", "groups", "action", "resource", "object", "expect"}
+	columnAliases = map[string]string{"group": "groups", "expected": "expect", "claim": "claims"}
+	answers       = map[string]bool{
 		"allow": true, "allowed": true, "yes": true, "y": true, "true": true, "1": true,
 		"deny": false, "denied": false, "no": false, "n": false, "false": false, "0": false,
 	}
 )
 
-// ParseTable reads an expectation table as a spreadsheet saves it. If strict, it refuses a resource
-// or an action that Argo CD does not have, for which a row that expects a denial could never fail.
-func ParseTable(source string, data []byte, strict bool) ([]Expectation, error) {
+// ParseTable reads an expectation table as a spreadsheet saves it. Keep the vocabulary
+// strict, as a misspelt row that expects a denial could never fail.
+func (v Vocabulary) ParseTable(source string, data []byte) ([]Expectation, error) {
 	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
 		return nil, fmt.Errorf("%s is a workbook. Save the sheet as CSV", source)
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(asUTF8(data)))
 	for _, delimiter := range ",;\t|" {
-		if rows, found, err := parseRows(source, text, delimiter, strict); found {
+		if rows, found, err := v.parseRows(source, text, delimiter); found {
 			return rows, err
 		}
 	}
-	return nil, fmt.Errorf("%s has no header. Start it with the line %q", source, strings.Join(columns, ","))
+	return nil, fmt.Errorf("%s has no header with all of the columns. Start it with the line %q", source, strings.Join(columns, ","))
 }
 
 // parseRows reports whether, with this delimiter, the text has a header or starts with a row.
-func parseRows(source, text string, delimiter rune, strict bool) (rows []Expectation, found bool, err error) {
+func (v Vocabulary) parseRows(source, text string, delimiter rune) (rows []Expectation, found bool, err error) {
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.Comment, reader.FieldsPerRecord, reader.TrimLeadingSpace = delimiter, '#', -1, delimiter != '\t'
 	var header []string
@@ -90,14 +89,16 @@ func parseRows(source, text string, delimiter rune, strict bool) (rows []Expecta
 			header = names
 			continue
 		}
-		if _, isAnswer := answers[strings.ToLower(cells[len(cells)-1])]; first && header == nil && isAnswer && len(cells) == len(columns) {
-			header = columns
+		if first && header == nil {
+			if _, err := (Vocabulary{}).parseRow(columns, cells); err == nil {
+				header = columns
+			}
 		}
 		if first = false; header == nil {
 			continue // a title
 		}
 		number, _ := reader.FieldPos(0)
-		row, err := parseRow(header, cells, strict)
+		row, err := v.parseRow(header, cells)
 		if row.Line = (Line{Source: source, Number: number}); err != nil {
 			problems = append(problems, row.Line.problem("%v", err))
 		}
@@ -122,14 +123,14 @@ func headerIn(cells []string) []string {
 		names[i] = cmp.Or(columnAliases[strings.ToLower(cell)], strings.ToLower(cell))
 	}
 	for _, name := range columns {
-		if !slices.Contains(names, name) && !slices.Contains(optionalColumns, name) {
+		if !slices.Contains(names, name) {
 			return nil
 		}
 	}
 	return names
 }
 
-func parseRow(header, cells []string, strict bool) (row Expectation, err error) {
+func (v Vocabulary) parseRow(header, cells []string) (row Expectation, err error) {
 	cell := func(name string) string {
 		if i := slices.Index(header, name); i >= 0 && i < len(cells) {
 			return cells[i]
@@ -155,7 +156,12 @@ func parseRow(header, cells []string, strict bool) (row Expectation, err error) 
 			return row, err
 		}
 	}
-	row.Request, err = ParseRequest(cell("action"), cell("resource"), cell("object"), strict)
+	action, resource := cell("action"), cell("resource")
+	if v.own == nil { // spreadsheets capitalise words, and Argo CD's own are all in lower case
+		verb, _, _ := strings.Cut(action, "/")
+		action, resource = strings.ToLower(verb)+action[len(verb):], strings.ToLower(resource)
+	}
+	row.Request, err = v.ParseRequest(action, resource, cell("object"))
 	return row, err
 }
 

@@ -26,9 +26,9 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		"UTF-16":     utf16,
 		"no header":  strings.TrimPrefix(cleanTable, header),
 		"title":      "Who may, in 12\" type\n,,,,,\n# note\n" + cleanTable + ",,,,,\n\n",
-		"rearranged": ",Expect ,Note,OBJECT,Resource,Action,Group,Subject\n,TRUE,why,pay/api,app,sync,\"a, Site Ops\", zoë\u00a0\n,No,,,log,get,,ci,,",
+		"rearranged": ",Expect ,Note,OBJECT,Resource,Action,Group,Subject\n,TRUE,why,pay/api,App,Sync,\"a, Site Ops\", zoë\u00a0\n,No,,,log,get,,ci,,",
 	} {
-		rows, err := ParseTable("t.csv", []byte(text), true)
+		rows, err := Vocabulary{}.ParseTable("t.csv", []byte(text))
 		require.NoError(t, err, name)
 		for i := range rows {
 			rows[i].Line = Line{}
@@ -41,15 +41,15 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 }
 
 func TestGroupsAndClaims(t *testing.T) {
-	rows, err := ParseTable("t.csv", []byte("subject,groups,claims,action,resource,object,expect\nx,\"CN=Dev,OU=Eng;ops\",email=a@example.com,get,app,p/a,yes"), true)
+	rows, err := Vocabulary{}.ParseTable("t.csv", []byte("subject,groups,claims,action,resource,object,expect\nx,\"CN=Dev,OU=Eng;ops\",email=a@example.com,get,app,p/a,yes"))
 	require.NoError(t, err)
 	require.Equal(t, map[string][]string{GroupsClaim: {"CN=Dev,OU=Eng", "ops"}, "email": {"a@example.com"}}, rows[0].Caller.Claims)
 }
 
 func TestBadTables(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                       `t.csv has no header. Start it with the line "subject,groups,action,resource,object,expect"`,
-		"subject,action\na,get":                  "t.csv has no header",
+		"": `t.csv has no header with all of the columns. Start it with the line "subject,groups,action,resource,object,expect"`,
+		"subject,teams,action,resource,object,expect": "t.csv has no header",
 		header:                                   "t.csv has no rows under its header",
 		"PK\x03\x04":                             "t.csv is a workbook. Save the sheet as CSV",
 		header + "\na,,get,app,p/a,maybe":        `t.csv:3: expect is "maybe". Write allow or deny`,
@@ -60,7 +60,7 @@ func TestBadTables(t *testing.T) {
 		header + "zo\xeb,,get,app,p/a,deny":      "t.csv:2: the row is not UTF-8",
 		header + "a,\"x,get,app,p/a,deny\nb,,,,": "t.csv:2: a quote is out of place",
 	} {
-		_, err := ParseTable("t.csv", []byte(text), true)
+		_, err := Vocabulary{}.ParseTable("t.csv", []byte(text))
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -68,7 +68,7 @@ func TestBadTables(t *testing.T) {
 func FuzzTable(f *testing.F) {
 	f.Add([]byte(cleanTable))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		rows, err := ParseTable("t.csv", data, true)
+		rows, err := Vocabulary{}.ParseTable("t.csv", data)
 		require.NotEqual(t, err != nil, len(rows) > 0)
 	})
 }
@@ -95,7 +95,7 @@ func BenchmarkPolicyOf1000Lines(b *testing.B) {
 		b.Run(fmt.Sprintf("roles=%d/test 10000 rows", teams), func(b *testing.B) {
 			for b.Loop() {
 				policy := load(b, s)
-				rows, err := ParseTable("t.csv", []byte(table.String()), true)
+				rows, err := Vocabulary{}.ParseTable("t.csv", []byte(table.String()))
 				require.NoError(b, err)
 				for _, row := range rows {
 					require.True(b, policy.Meets(row))

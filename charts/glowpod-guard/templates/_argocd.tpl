@@ -1,0 +1,38 @@
+{{/* The validating webhooks for Argo CD. They name its kinds, which need not be installed yet. */}}
+{{- define "argocd.webhooks" -}}
+{{- $validate := dict "chart" . "stage" "validate" "on" "projects" }}
+{{- if .Values.argocd.checkPolicies }}
+{{ include "argocd.webhook" (merge (dict "name" "argocd-policies" "failurePolicy" "Ignore" "operations" "CREATE UPDATE" "when" "argocdPolicy"
+  "rule" (dict "apiGroups" (list "") "apiVersions" (list "v1") "resources" (list "configmaps"))) $validate) }}
+{{ include "argocd.webhook" (merge (dict "name" "argocd-roles" "failurePolicy" "Ignore" "operations" "CREATE UPDATE" "when" "argocdRoles"
+  "rule" (dict "apiGroups" (list "argoproj.io") "resources" (list "appprojects"))) $validate) }}
+{{- end }}
+{{- if .Values.argocd.controllers }}
+{{ include "guard.webhook" (merge (dict "name" "argocd-projects" "failurePolicy" (eq .Values.mode "audit" | ternary "Ignore" "Fail")
+  "operations" "CREATE UPDATE DELETE" "when" "argocdWritesProject") $validate) }}
+{{- end }}
+{{- end }}
+
+{{/* guard.webhook for another resource, whose fields "rule" holds. */}}
+{{- define "argocd.webhook" -}}
+{{- $webhooks := include "guard.webhook" . | fromYamlArray }}
+{{- $_ := mergeOverwrite (first (first $webhooks).rules) .rule }}
+{{- toYaml $webhooks }}
+{{- end }}
+
+{{- define "when.argocdPolicy" -}}
+request.?name.orValue("") == "argocd-rbac-cm" ? (request.operation == "CREATE" || object.?data != oldObject.?data) :
+object.metadata.?labels[?"guard.glowpod.dev/argocd-expectations"].hasValue() && (
+  request.operation == "CREATE" || object.?data != oldObject.?data || object.?binaryData != oldObject.?binaryData ||
+  !oldObject.metadata.?labels[?"guard.glowpod.dev/argocd-expectations"].hasValue()
+)
+{{- end }}
+
+{{- define "when.argocdRoles" -}}
+request.operation == "CREATE" || object.?spec.?roles != oldObject.?spec.?roles
+{{- end }}
+
+{{- define "when.argocdWritesProject" -}}
+({{ range .Values.argocd.controllers }}request.userInfo.username.matches({{ regexQuoteMeta . | replace "\\*" ".*" | printf "^%s$" | toJson | replace " " "\\x20" }}) || {{ end }}false) &&
+(request.operation != "UPDATE" || object.?spec != oldObject.?spec)
+{{- end }}
