@@ -117,7 +117,7 @@ func TestWhatDoesNotLoad(t *testing.T) {
 		"p, a, logs, get, */*, deny # a, b": `the line has 7 fields, not the 6 of "p, subject, resource, action, object, effect". Quote a field that holds a comma`,
 	} {
 		_, err := Load(t.Context(), source("g, a, b", "policy.x.csv", "\n"+line))
-		assert.EqualError(t, err, "policy.x.csv:2: "+want)
+		require.EqualError(t, err, "policy.x.csv:2: "+want)
 	}
 	_, err := Load(t.Context(), source("x", scopesKey, "groups"))
 	require.Len(t, err, 2)

@@ -75,6 +75,9 @@ func (p *Policy) Routes(deployers []Deployer, namespaces []string) []Route {
 			return i >= 0
 		}
 		for _, project := range slices.Sorted(maps.Keys(reach)) {
+			if !slices.ContainsFunc(rules, func(r *rule) bool { return !r.object.excludes(project) }) {
+				continue
+			}
 			// Whoever can change an AppProject can give it any destination, and themselves a role.
 			if add(project, namespaces, []Request{{"update", projects, project}}) || add(project, reach[project], authoring(project, samples)) {
 				continue

@@ -29,7 +29,7 @@ func TestPolicyFiles(t *testing.T) {
 		configMap + "\tx":              "line 7",
 	} {
 		_, err := ParseSource("f", []byte(text))
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	_, err := ParseProjects("f", []byte(configMap))
 	require.EqualError(t, err, "f holds no AppProject")

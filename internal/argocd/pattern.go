@@ -17,6 +17,9 @@ const (
 	maxWildcards    = 64
 )
 
+// globSpecials end a glob's literal text. The library takes NUL for the end of the pattern.
+const globSpecials = "*?[{\\\x00"
+
 // ErrTooComplex marks a policy that Argo CD may well load, and that cannot be checked.
 var ErrTooComplex = errors.New("the policy is too complex to check")
 
@@ -56,7 +59,7 @@ func compile(ctx context.Context, text string, regex bool) (p *pattern) {
 	default:
 		if p.matcher, p.malformed = glob.Compile(text); p.malformed == nil {
 			p.matcher = interruptible(ctx, p.matcher.(match.Matcher))
-			p.prefix = text[:strings.IndexAny(text+"*", `*?[{\`+"\x00")]
+			p.prefix = text[:strings.IndexAny(text+"*", globSpecials)]
 		}
 	}
 	return p
@@ -105,5 +108,13 @@ func (u untilDone) Match(text string) bool { return u.ctx.Err() == nil && u.Matc
 func compileGlob(text string) *pattern { return compile(context.Background(), text, false) }
 
 func globMatches(pattern, text string) bool {
+	if !strings.ContainsAny(pattern, globSpecials) {
+		return pattern == text
+	}
 	return pattern == "*" || compileGlob(pattern).matches(text)
+}
+
+// excludes reports, cheaply, that no match can start with this text.
+func (p *pattern) excludes(prefix string) bool {
+	return !strings.HasPrefix(p.prefix, prefix) && !strings.HasPrefix(prefix, p.prefix)
 }

@@ -210,7 +210,7 @@ func (r resource) actionsIn(p, q *pattern) []string {
 // overlap yields sample requests that both rules match, of the kinds that Argo CD makes.
 func overlap(a, b *rule) iter.Seq[Request] {
 	return func(yield func(Request) bool) {
-		if !strings.HasPrefix(a.object.prefix, b.object.prefix) && !strings.HasPrefix(b.object.prefix, a.object.prefix) {
+		if a.object.excludes(b.object.prefix) {
 			return
 		}
 		var objects []string
