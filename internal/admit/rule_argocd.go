@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -82,7 +81,7 @@ func (r *review) argoCDConfigMap(ctx context.Context, old, object *corev1.Config
 	if object.Name != argocd.PolicyConfigMap {
 		return r.expectationTable(ctx, object)
 	}
-	appProjects, err := r.ArgoCD.Reader.AppProjects(ctx, object.Namespace)
+	appProjects, err := r.ArgoCD.AppProjects(ctx, object.Namespace)
 	after, invalid := argocd.Load(ctx, argocd.Source{Data: object.Data, Projects: appProjects})
 	if problems, ok := errors.AsType[argocd.Problems](invalid); ok {
 		r.refuse(ArgoCDPolicy.says("Argo CD could not load ConfigMap %q, which can lock out everyone, admin included. %s", object.Name, problemSentences(problems)))
@@ -111,7 +110,7 @@ func (r *review) appProject(ctx context.Context, old, object *argocd.AppProject)
 		r.refuse(ArgoCDPolicy.says("Argo CD's own API would refuse these roles. %s", problemSentences(added)))
 		return nil
 	}
-	source, err := r.ArgoCD.Reader.Source(ctx, object.Namespace)
+	source, err := r.ArgoCD.Source(ctx, object.Namespace)
 	if err != nil {
 		return err
 	}
@@ -131,7 +130,7 @@ func (r *review) appProject(ctx context.Context, old, object *argocd.AppProject)
 
 // expectations refuses for the rows that held before. before is nil if it did not load, and any repair passes.
 func (r *review) expectations(ctx context.Context, namespace string, before, after *argocd.Policy) error {
-	tables, err := r.ArgoCD.Reader.Tables(ctx, namespace)
+	tables, err := r.ArgoCD.Tables(ctx, namespace)
 	var broken []string
 	for _, table := range tables {
 		rows, problems := expectationsIn(&table)
@@ -161,7 +160,8 @@ func (r *review) expectationTable(ctx context.Context, table *corev1.ConfigMap) 
 		r.refuse(ArgoCDPolicy.says("ConfigMap %q is labelled %s, so each of its keys must be an expectation table. %s.", table.Name, argocd.ExpectationsLabel, strings.Join(firstFindings(problems), ". ")))
 		return nil
 	}
-	source, err := r.ArgoCD.Reader.Source(ctx, table.Namespace)
+	r.Warnings = problemLines(argocd.Caveats(rows))
+	source, err := r.ArgoCD.Source(ctx, table.Namespace)
 	if err != nil {
 		return err
 	}
@@ -181,18 +181,10 @@ func (r *review) expectationTable(ctx context.Context, table *corev1.ConfigMap) 
 	return nil
 }
 
-// expectationsIn reads binaryData too, where kubectl puts a file that is not UTF-8.
 func expectationsIn(table *corev1.ConfigMap) (rows []argocd.Expectation, problems []string) {
-	files := map[string][]byte{}
-	maps.Copy(files, table.BinaryData)
-	for key, text := range table.Data {
-		files[key] = []byte(text)
-	}
-	for _, key := range slices.Sorted(maps.Keys(files)) {
-		more, err := argocd.Vocabulary{}.ParseTable(table.Name+"/"+key, files[key])
-		if rows = append(rows, more...); err != nil {
-			problems = append(problems, strings.Split(err.Error(), "\n")...)
-		}
+	rows, err := argocd.Vocabulary{}.TablesIn(table)
+	if err != nil {
+		problems = strings.Split(err.Error(), "\n")
 	}
 	return rows, problems
 }

@@ -8,7 +8,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -24,11 +26,8 @@ import (
 // Deputy is the rule that keeps Argo CD from lending its rights.
 const Deputy Rule = "deputy"
 
-// ArgoCD is what the judge knows of Argo CD. The zero value has no controllers.
-type ArgoCD struct {
-	argocd.Settings
-	Reader argocd.Reader
-}
+// revokerTime leaves a revocation most of its deadline, if listing the Applications is slow.
+const revokerTime = 3 * time.Second
 
 // rights is all that a rule may ask about a writer, so that the deputy rule holds for every rule.
 type rights interface {
@@ -40,15 +39,15 @@ type rights interface {
 // deputy narrows a controller's rights for one request.
 type deputy struct {
 	controller rights
-	argo       ArgoCD
+	argo       argocd.Reader
 	write      argocd.Write
 	// stored is read as a binding, whose metadata every kind shares.
 	stored rbacv1.RoleBinding
 	// canPostpone means that a reconcile's update can still be emptied.
 	canPostpone bool
 	attribution *argocd.Attribution
-	// obstacle is why it last said no.
-	obstacle string
+	// obstacle is why it last said no, and barred the Application that it said it to.
+	obstacle, barred string
 }
 
 // deputise narrows r.Access if the writer is a controller.
@@ -60,52 +59,64 @@ func (r *review) deputise(request *admissionv1.AdmissionRequest) {
 	// Decoding for the rules reports a malformed object.
 	var sent rbacv1.RoleBinding
 	if request.Operation != admissionv1.Create {
-		_, d.write.Old = json.Unmarshal(request.OldObject.Raw, &d.stored), &d.stored.ObjectMeta
+		_ = json.Unmarshal(request.OldObject.Raw, &d.stored)
+		d.write.Old = &d.stored.ObjectMeta
 	}
 	if request.Operation != admissionv1.Delete {
-		_, d.write.New = json.Unmarshal(request.Object.Raw, &sent), &sent.ObjectMeta
+		_ = json.Unmarshal(request.Object.Raw, &sent)
+		d.write.New = &sent.ObjectMeta
 	}
 	object := cmp.Or(d.write.New, d.write.Old)
 	d.write.Controller, d.write.Object = r.person.Username, argocd.ObjectRef{Kind: request.Kind.Kind, Namespace: object.Namespace, Name: object.Name}
-	d.write.Merges = request.Kind.Kind == "RoleBinding" && request.Operation == admissionv1.Update && r.fieldManager == "" &&
-		!dropsSubject(&d.stored, &sent) && argocd.Includes(sent.Labels, d.stored.Labels) && argocd.Includes(sent.Annotations, d.stored.Annotations)
+	d.write.OnlyAdds = request.Kind.Kind == "RoleBinding" && request.Operation == admissionv1.Update && r.fieldManager == "" && !dropsSubject(&d.stored, &sent)
 	r.Access = d
 }
 
 func (d *deputy) attribute(ctx context.Context) (err error) {
 	if d.attribution == nil {
-		d.attribution, err = d.argo.Reader.Attribute(ctx, d.argo.Settings, d.write)
+		d.attribution, err = d.argo.Attribute(ctx, d.write)
 	}
 	return err
 }
 
-// permits reports whether no Application behind the write lacks anything.
-func (d *deputy) permits(ctx context.Context, lacks func(argocd.Deployer) string) (bool, error) {
+// identified reports whether the writer is known or trusted.
+func (d *deputy) identified(ctx context.Context) (bool, error) {
 	if err := d.attribute(ctx); err != nil {
 		return false, err
 	}
 	switch a := d.attribution; {
-	case d.postpones():
-		d.obstacle = "The apply that follows will say which Application this is for."
-		return false, nil
-	case a.Trusted:
-	case len(a.Deployers) == 0 && a.Marked == "":
+	case !a.Unknown || a.Trusted:
+		return true, nil
+	case a.Marked == "":
 		d.obstacle = "Argo CD writes this with no tracking mark, and no Application in this cluster accounts for it. " +
 			"Keep the object in Git, where it gets a mark, or name its tracking label in the chart's argocd.trackingLabels."
-		return false, nil
-	case len(a.Deployers) == 0:
-		d.obstacle = fmt.Sprintf("Argo CD writes this for Application %q, which cannot be read in this cluster with its AppProject. "+
+	case a.Fault != "":
+		d.obstacle = fmt.Sprintf("Argo CD writes this for Application %q, which %s.", a.Marked, a.Fault)
+	default:
+		d.obstacle = fmt.Sprintf("Argo CD writes this for Application %q, which cannot be read in this cluster. "+
 			"If Argo CD runs elsewhere and the Application may do this, add its name to the chart's argocd.trustedApplications.", a.Marked)
-		return false, nil
 	}
-	for _, deployer := range d.attribution.Deployers {
-		if lack := lacks(deployer); lack != "" {
-			d.obstacle = fmt.Sprintf("Argo CD writes this for Application %q, and has only the rights of its AppProject %q, which %s, or move the object to an Application that may.",
-				deployer.Name, deployer.Project.Name, lack)
-			return false, nil
+	d.barred = d.attribution.Marked
+	return false, nil
+}
+
+// permits reports whether no suspect lacks anything.
+func (d *deputy) permits(lacks func(argocd.Suspect) string) bool {
+	if d.postpones() {
+		d.obstacle = "The apply that follows will say which Application this is for."
+		return false
+	}
+	for _, suspect := range d.attribution.Suspects {
+		if lack := lacks(suspect); lack != "" {
+			d.barred, d.obstacle = suspect.Name, fmt.Sprintf("Argo CD writes this for Application %q, and has only the rights of its AppProject %q, which %s, or move the object to an Application that may.",
+				suspect.Name, suspect.Project.Name, lack)
+			if suspect.Why != "" {
+				d.obstacle += fmt.Sprintf(" That Application counts because %s.", suspect.Why)
+			}
+			return false
 		}
 	}
-	return true, nil
+	return true
 }
 
 func (d *deputy) postpones() bool {
@@ -113,30 +124,27 @@ func (d *deputy) postpones() bool {
 }
 
 func (d *deputy) permitsProject(ctx context.Context, name string) (bool, error) {
-	return d.permits(ctx, func(deployer argocd.Deployer) string {
-		if deployer.Project.Permits(v1alpha1.GroupVersion.WithKind("Project").GroupKind(), name) {
+	known, err := d.identified(ctx)
+	return known && d.permits(func(suspect argocd.Suspect) string {
+		if suspect.Project.Permits(v1alpha1.GroupVersion.WithKind("Project").GroupKind(), name) {
 			return ""
 		}
 		return "does not permit the kind Project of guard.glowpod.dev. Add that to its clusterResourceWhitelist"
-	})
+	}), err
 }
 
-// outside returns the namespaces that the Applications may not write to.
-func (d *deputy) outside(ctx context.Context, namespaces []string) ([]string, error) {
-	if len(namespaces) == 0 || slices.Contains(namespaces, "") {
-		return namespaces, nil // a list of destinations is never taken for the whole cluster
-	}
+// outside returns the namespaces that a suspect may not write to.
+func (d *deputy) outside(namespaces []string) []string {
 	outside := namespaces
-	permitted, err := d.permits(ctx, func(deployer argocd.Deployer) string {
-		if outside = slices.DeleteFunc(slices.Clone(namespaces), deployer.Reaches); len(outside) == 0 {
+	if d.permits(func(suspect argocd.Suspect) string {
+		if outside = slices.DeleteFunc(slices.Clone(namespaces), suspect.Reaches); len(outside) == 0 {
 			return ""
 		}
 		return fmt.Sprintf("does not reach %s. Add that to its destinations", project.List(outside))
-	})
-	if permitted || err != nil {
-		return nil, err
+	}) {
+		return nil
 	}
-	return outside, nil
+	return outside
 }
 
 func (d *deputy) CanOnProject(ctx context.Context, person authenticationv1.UserInfo, verb, name string) (bool, error) {
@@ -147,23 +155,51 @@ func (d *deputy) CanOnProject(ctx context.Context, person authenticationv1.UserI
 }
 
 func (d *deputy) CannotBind(ctx context.Context, person authenticationv1.UserInfo, clusterRole string, namespaces []string) ([]string, error) {
-	if outside, err := d.outside(ctx, namespaces); len(outside) > 0 || err != nil {
-		return outside, err
+	if len(namespaces) == 0 || slices.Contains(namespaces, "") {
+		return namespaces, nil // a list of destinations is never taken for the whole cluster
+	}
+	if known, err := d.identified(ctx); !known {
+		return namespaces, err
+	}
+	if outside := d.outside(namespaces); len(outside) > 0 {
+		return outside, nil
 	}
 	return d.controller.CannotBind(ctx, person, clusterRole, namespaces)
 }
 
+// CannotDelete passes a writer that cannot be read, as a refusal would leave the access everywhere.
 func (d *deputy) CannotDelete(ctx context.Context, person authenticationv1.UserInfo, binding string, namespaces []string) ([]string, error) {
-	if err := d.attribute(ctx); err != nil {
-		return nil, err
+	if len(namespaces) == 0 {
+		return nil, nil
 	}
-	// To refuse an Application that cannot be read would leave the access everywhere.
-	if len(d.attribution.Deployers) > 0 {
-		if outside, err := d.outside(ctx, namespaces); len(outside) > 0 || err != nil {
-			return outside, err
+	brief, cancel := context.WithTimeout(ctx, revokerTime)
+	defer cancel()
+	if err := d.attribute(brief); err != nil {
+		if d.write.New != nil {
+			return nil, err
+		}
+		if d.attribution, err = d.argo.ByMarks(ctx, d.write); err != nil {
+			return nil, err
 		}
 	}
+	if outside := d.outside(namespaces); len(outside) > 0 {
+		return outside, nil
+	}
 	return d.controller.CannotDelete(ctx, person, binding, namespaces)
+}
+
+// unasked judges the two writes for which the other rules ask nothing of anyone else.
+func (r *review) unasked(ctx context.Context, d *deputy) (permitted bool, err error) {
+	switch object := d.write.Object; {
+	case object.Kind == "Project": // RBAC alone guards it
+		r.Project = object.Name
+		return d.permitsProject(ctx, r.Project)
+	case object.Kind == "Namespace" && d.write.Old == nil && r.Project != "" && !r.Denied() && r.Store.ListerOf(object.Name) != r.Project:
+		// A claimed prefix is no consent for a confined Application, as it is none for a tenant.
+		err = d.attribute(ctx)
+		return err == nil && len(d.outside(r.Store.State(r.Project).NamespaceNames())) == 0, err
+	}
+	return true, nil
 }
 
 // concludeDeputy adds the cause to a refusal, and the Application to the audit line.
@@ -172,29 +208,34 @@ func (r *review) concludeDeputy(ctx context.Context) error {
 	if !isDeputy {
 		return nil
 	}
-	// For anyone else, RBAC alone guards a Project.
-	permitted := true
-	var err error
-	if d.write.Object.Kind == "Project" {
-		r.Project = d.write.Object.Name
-		permitted, err = d.permitsProject(ctx, r.Project)
-	} else if r.phase == Validating || r.Denied() || len(r.Patched) > 0 {
-		_ = d.attribute(ctx) // a name for the audit line is not worth a failure
+	permitted, err := r.unasked(ctx, d)
+	if d.attribution == nil && (r.phase == Validating || r.Denied() || len(r.Patched) > 0) {
+		d.attribution, _ = d.argo.ByMarks(ctx, d.write) // a name for the audit line is not worth a failure
 	}
 	if err != nil || d.attribution == nil {
 		return err
 	}
 
 	var names, people []string
-	for _, deployer := range d.attribution.Deployers {
-		names, people = append(names, deployer.Namespace+"/"+deployer.Name), append(people, deployer.SyncedBy())
+	if d.attribution.Unknown && d.attribution.Marked != "" {
+		names, people = []string{d.attribution.Marked}, []string{""}
 	}
-	r.Application, r.SyncedBy = cmp.Or(strings.Join(names, ","), d.attribution.Marked), strings.Trim(strings.Join(people, ","), ",")
+	for _, suspect := range d.attribution.Suspects {
+		names, people = append(names, suspect.Namespace+"/"+suspect.Name), append(people, suspect.SyncedBy())
+	}
+	if r.Application = strings.Join(names, ","); cmp.Or(people...) != "" {
+		r.SyncedBy = strings.Join(people, ",")
+	}
 	switch {
 	case d.obstacle == "" || permitted && !r.Denied():
 	case d.postpones():
 		r.postpone(&d.stored)
 	default:
+		for i := range r.Refusals {
+			if d.barred != "" { // the controller itself may well have the right
+				r.Refusals[i].Message = strings.ReplaceAll(r.Refusals[i].Message, strconv.Quote(r.person.Username), "Application "+strconv.Quote(d.barred))
+			}
+		}
 		r.refuse(Deputy.says("%s", d.obstacle))
 	}
 	return nil

@@ -72,8 +72,11 @@ func (a *Application) hasOption(option string) bool {
 	return slices.Contains(a.Spec.SyncPolicy.SyncOptions, option) || a.sync() != nil && slices.Contains(a.sync().Sync.SyncOptions, option)
 }
 
-// local is true of a cluster that is given by name too, as only a Secret says which one that is.
-func (a *Application) local() bool {
+// deploysTo reports whether the destination is the cluster that Argo CD runs in, which has this name.
+func (a *Application) deploysTo(clusterName string) bool {
+	if a.Spec.Destination.Name != "" {
+		return a.Spec.Destination.Name == cmp.Or(clusterName, thisCluster.Name)
+	}
 	host, _, _ := strings.Cut(strings.TrimPrefix(a.Spec.Destination.Server, "https://"), ":")
 	return slices.Contains([]string{"", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"}, strings.TrimSuffix(host, "/"))
 }

@@ -18,32 +18,19 @@ type Route struct {
 // changing lists the actions on an existing Application that change what it has deployed.
 var changing = []string{"sync", "rollback", "override", "delete", "update/" + anyText, "delete/" + anyText, "action/" + anyText}
 
-// Reach returns those of the namespaces that each AppProject can write to.
-func Reach(appProjects []AppProject, deployers []Deployer, namespaces []string) map[string][]string {
+// Reach returns those of the sorted namespaces that each AppProject can write to.
+func (s Settings) Reach(appProjects []AppProject, namespaces []string) map[string][]string {
 	reach := map[string][]string{}
 	for _, project := range appProjects {
-		clusterNames := []string{""}
-		for _, d := range deployers {
-			if d.Project.Name == project.Name {
-				clusterNames = append(clusterNames, d.Spec.Destination.Name)
-			}
-		}
-		for _, name := range distinct(clusterNames) {
-			for _, namespace := range namespaces {
-				if project.Reaches(name, namespace) {
-					reach[project.Name] = append(reach[project.Name], namespace)
-				}
-			}
-		}
-		reach[project.Name] = distinct(reach[project.Name])
+		reach[project.Name] = slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return !project.Reaches(s.ClusterName, namespace) })
 	}
 	return reach
 }
 
 // Routes lists who can change which of the namespaces, the widest routes first. What Anyone can do
 // is not repeated for each name.
-func (p *Policy) Routes(deployers []Deployer, namespaces []string) []Route {
-	reach, byProject := Reach(p.source.Projects, deployers, namespaces), map[string][]Deployer{}
+func (p *Policy) Routes(reach map[string][]string, deployers []Deployer, namespaces []string) []Route {
+	byProject := map[string][]Deployer{}
 	for _, d := range deployers {
 		byProject[d.Project.Name] = append(byProject[d.Project.Name], d)
 	}

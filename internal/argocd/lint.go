@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -25,15 +26,38 @@ func (p *Policy) settingsWarnings() []Problem {
 	case !p.regex && mode != "" && mode != "glob":
 		warnings = append(warnings, at.problem("%q is taken for glob. Write glob or regex", mode))
 	}
-	if p.defaultRole != "" && p.undefined(p.global, p.defaultRole) {
-		warnings = append(warnings, Line{Source: defaultKey}.undefinedRole(p.defaultRole))
+	if len(p.scopes) == 0 {
+		warnings = append(warnings, Line{Source: scopesKey}.problem("it lists no claim, so every group is ignored. Write '[groups]', or remove the key"))
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.source.Data)) {
-		if key != csvKey && !isOverlay(key) && strings.HasSuffix(strings.ToLower(key), ".csv") {
-			warnings = append(warnings, Line{Source: key}.problem("Argo CD does not read this key. Name it policy.NAME.csv"))
+		lower := strings.ToLower(key)
+		meant := strings.HasPrefix(lower, "policy") || strings.HasPrefix(lower, "scope") || strings.HasSuffix(lower, ".csv")
+		if meant && !isOverlay(key) && !slices.Contains([]string{csvKey, defaultKey, matchModeKey, scopesKey}, key) {
+			warnings = append(warnings, Line{Source: key}.problem("Argo CD does not read this key. It reads policy.csv, policy.NAME.csv, policy.default, policy.matchMode and scopes"))
 		}
 	}
-	return warnings
+	return append(warnings, p.defaultRoleWarnings()...)
+}
+
+func (p *Policy) defaultRoleWarnings() []Problem {
+	if p.defaultRole == "" || !p.undefined(p.global, p.defaultRole) {
+		return nil
+	}
+	return []Problem{Line{Source: defaultKey}.undefinedRole(p.defaultRole)}
+}
+
+// Doubts lists why the answer to a request may not be the one that was sought.
+func (p *Policy) Doubts(request Request) []string {
+	var doubts []string
+	if request.isBare() {
+		doubts = append(doubts, fmt.Sprintf(bareObject, request.Object))
+	}
+	if p.source.DefaultRole != "" {
+		for _, warning := range p.defaultRoleWarnings() {
+			doubts = append(doubts, warning.Message)
+		}
+	}
+	return doubts
 }
 
 func (p *Policy) warningsIn(set *ruleSet, strict bool) []Problem {

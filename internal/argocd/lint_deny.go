@@ -18,17 +18,18 @@ func (p *Policy) overriddenDeny(set *ruleSet, denial *rule) []Problem {
 	if request, found := p.escapes(p.global, "", denial); found {
 		return []Problem{denial.problem("a line with an empty name overrides this deny: everyone may %q. Remove that line", request)}
 	}
-	// A deny that cuts into its holders' own allows does its job, whoever else is an admin.
 	holders := set.holdersOf(denial.subject)
 	if len(holders) > 1 && isRoleName(denial.subject) {
 		holders = slices.DeleteFunc(holders, isRoleName)
 	}
-	if !slices.ContainsFunc(holders, func(holder string) bool { return holder != adminUser && !p.cutsInto(set, holder, denial) }) {
-		return nil
-	}
+	// A deny that cuts into its holders' own allows does its job, whoever else is an admin.
+	carvesOut := !slices.ContainsFunc(holders, func(holder string) bool { return holder != adminUser && !p.cutsInto(set, holder, denial) })
 	for in := set; in != nil; in = in.parent {
 		for _, l := range in.links {
 			if _, isRole := projectOfRole(l.member); isRole || isRoleName(l.member) || l.Source == builtinSource || p.ctx.Err() != nil {
+				continue
+			}
+			if isAdmin, _ := set.inheritance().HasLink(l.member, adminRole); isAdmin && carvesOut || slices.Contains(holders, l.member) {
 				continue
 			}
 			if request, found := p.escapes(set, l.member, denial); found {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -16,10 +18,19 @@ import (
 )
 
 // looksLikeManifest finds what no line of a policy starts with.
-var looksLikeManifest = regexp.MustCompile(`\A\s*\{|(?m)^\s*"?(apiVersion|kind|data)"?\s*:`)
+var looksLikeManifest = regexp.MustCompile(`\A\s*\{|(?m)^\s*"?(apiVersion|kind|data|configs)"?\s*:`)
 
 // ParseSource reads a policy file: CSV, or manifests that hold the ConfigMap and perhaps AppProjects.
+// Its error is Problems.
 func ParseSource(name string, data []byte) (Source, error) {
+	source, err := parseSource(name, data)
+	if err != nil {
+		return source, Problems{Line{Source: name}.problem("%s", strings.TrimLeft(strings.TrimPrefix(err.Error(), name), ": "))}
+	}
+	return source, nil
+}
+
+func parseSource(name string, data []byte) (Source, error) {
 	if !looksLikeManifest.Match(asUTF8(data)) {
 		return Source{File: name, Data: map[string]string{csvKey: string(data)}}, nil
 	}
@@ -31,11 +42,18 @@ func ParseSource(name string, data []byte) (Source, error) {
 		configMaps = slices.DeleteFunc(configMaps, func(m manifest) bool { return m.Name != PolicyConfigMap })
 	}
 	if len(configMaps) != 1 {
-		return Source{}, fmt.Errorf("%s must hold one ConfigMap %s, and holds %d", name, PolicyConfigMap, len(configMaps))
+		return Source{}, fmt.Errorf("%s: it must hold one ConfigMap %s, and holds %d. If it is a chart's values, give what `helm template` makes of it", name, PolicyConfigMap, len(configMaps))
 	}
 	source := Source{Projects: appProjects}
 	if raw := configMaps[0].Data; raw != nil && json.Unmarshal(raw, &source.Data) != nil {
 		return Source{}, fmt.Errorf("%s: each value under `data` must be a string. Quote a list, as in scopes: '[groups]'", name)
+	}
+	if configMaps[0].Misplaced != nil {
+		return Source{}, fmt.Errorf("%s: policy.csv is outside `data`. Indent it under that", name)
+	}
+	isPolicy := func(key string) bool { return strings.HasPrefix(key, "policy.") }
+	if other := configMaps[0].Name; other != PolicyConfigMap && !slices.ContainsFunc(slices.Collect(maps.Keys(source.Data)), isPolicy) && other != "" {
+		return Source{}, fmt.Errorf("%s: it holds the ConfigMap %q, which has no policy. Give the file with %s", name, other, PolicyConfigMap)
 	}
 	return source, nil
 }
@@ -60,12 +78,15 @@ type manifest struct {
 	Metadata `json:"metadata"`
 	Data     json.RawMessage   `json:"data"`
 	Items    []json.RawMessage `json:"items"`
+	// Misplaced is the policy, where `data:` was forgotten.
+	Misplaced json.RawMessage `json:"policy.csv"`
+	raw       json.RawMessage
 }
 
 func parseManifests(name string, data []byte) (configMaps []manifest, appProjects []AppProject, err error) {
 	var add func(json.RawMessage) error
 	add = func(raw json.RawMessage) error {
-		var m manifest
+		m := manifest{raw: raw}
 		if err := json.Unmarshal(raw, &m); err != nil {
 			return fmt.Errorf("a document is no Kubernetes object: %w", err)
 		}

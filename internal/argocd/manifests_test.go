@@ -24,9 +24,11 @@ func TestPolicyFiles(t *testing.T) {
 		assert.True(t, load(t, s).Allows(question("ann sync app a/b")), name)
 	}
 	for text, want := range map[string]string{
-		"kind: Secret":                 "f must hold one ConfigMap argocd-rbac-cm, and holds 0",
-		configMap + "  scopes: [mail]": "f: each value under `data` must be a string",
-		configMap + "\tx":              "line 7",
+		"kind: Secret": "f: it must hold one ConfigMap argocd-rbac-cm, and holds 0",
+		"kind: ConfigMap\nmetadata: {name: argocd-cm}\ndata: {url: x}": `f: it holds the ConfigMap "argocd-cm", which has no policy`,
+		"kind: ConfigMap\npolicy.csv: x":                               "f: policy.csv is outside `data`",
+		configMap + "  scopes: [mail]":                                 "f: each value under `data` must be a string",
+		configMap + "\tx":                                              "line 7",
 	} {
 		_, err := ParseSource("f", []byte(text))
 		require.ErrorContains(t, err, want)

@@ -93,7 +93,9 @@ func (d *document) parse(source, text string, numbered bool, compile func(string
 		}
 		switch fields, err := fieldsOf(line.Text); {
 		case err != nil:
-			d.problems = append(d.problems, line.problem("%v", err))
+			if d.problems = append(d.problems, line.problem("%v", err)); errors.Is(err, errUTF16) {
+				return
+			}
 		case fields[0] == "p":
 			d.rules = append(d.rules, &rule{line, fields[1], fields[5], compile(fields[2]), compile(fields[3]), compile(fields[4])})
 		case fields[0] == "g":
@@ -104,12 +106,14 @@ func (d *document) parse(source, text string, numbered bool, compile func(string
 	}
 }
 
+var errUTF16 = errors.New("the file is UTF-16. Save it as UTF-8 without a byte-order mark (BOM)")
+
 func fieldsOf(line string) ([]string, error) {
 	switch {
 	case strings.HasPrefix(line, "\ufeff"):
 		return nil, errors.New("the line starts with a byte-order mark (BOM). Save the file as UTF-8 without one")
 	case strings.HasPrefix(line, "\xff\xfe"), strings.HasPrefix(line, "\xfe\xff"):
-		return nil, errors.New("the file is UTF-16. Save it as UTF-8 without a byte-order mark (BOM)")
+		return nil, errUTF16
 	}
 	reader := csv.NewReader(strings.NewReader(line))
 	reader.TrimLeadingSpace = true

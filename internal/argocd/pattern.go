@@ -9,6 +9,8 @@ import (
 
 	"github.com/gobwas/glob"
 	"github.com/gobwas/glob/match"
+	"github.com/gobwas/glob/syntax"
+	"github.com/gobwas/glob/syntax/ast"
 )
 
 // The time that gobwas/glob takes to compile a pattern grows steeply with these.
@@ -49,9 +51,8 @@ func compile(ctx context.Context, text string, regex bool) (p *pattern) {
 			p.malformed, p.fatal = errors.New("it crashes the glob library"), true
 		}
 	}()
-	wildcards := strings.Count(text, "*") + strings.Count(text, "?") + strings.Count(text, "[") + strings.Count(text, "{")
 	switch {
-	case len(text) > maxPatternBytes || !regex && wildcards > maxWildcards:
+	case len(text) > maxPatternBytes || !regex && tooWild(text):
 		p.malformed = fmt.Errorf("%w: a pattern has more than %d wildcards or %d KiB", ErrTooComplex, maxWildcards, maxPatternBytes>>10)
 	case regex:
 		expression, err := regexp.Compile(text)
@@ -63,6 +64,26 @@ func compile(ctx context.Context, text string, regex bool) (p *pattern) {
 		}
 	}
 	return p
+}
+
+// tooWild counts only the longest of a list of alternatives.
+func tooWild(text string) bool {
+	var count func(*ast.Node) int
+	count = func(node *ast.Node) (wildcards int) {
+		for _, child := range node.Children {
+			if node.Kind == ast.KindAnyOf {
+				wildcards = max(wildcards, count(child))
+			} else {
+				wildcards += count(child)
+			}
+		}
+		if node.Kind != ast.KindPattern && node.Kind != ast.KindText {
+			wildcards++
+		}
+		return wildcards
+	}
+	tree, err := syntax.Parse(text)
+	return err == nil && count(tree) > maxWildcards
 }
 
 // try reports a failure where Argo CD's enforcer would end in an error.

@@ -73,6 +73,9 @@ func Load(ctx context.Context, source Source) (*Policy, error) {
 			global.parse(key, source.Data[key], true, p.compile)
 		}
 	}
+	if source.Data[scopesKey] != "" {
+		p.scopes = []string{} // so a blank one lists no claim
+	}
 	if text := source.Data[scopesKey]; yaml.Unmarshal([]byte(text), &p.scopes) != nil {
 		global.problems = append(global.problems, Line{Source: scopesKey}.problem("%.60q is no YAML list of claims. Write it as '[groups, email]'", text))
 	} else if p.scopes == nil {
@@ -116,3 +119,6 @@ func (p *Policy) checkLimits() error {
 	}
 	return nil
 }
+
+// Regex reports whether the patterns are regular expressions.
+func (p *Policy) Regex() bool { return p.regex }

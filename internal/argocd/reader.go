@@ -20,7 +20,10 @@ const (
 
 // Reader reads Argo CD's objects live. It needs no discovery, so Argo CD can be installed at any
 // time; until then there are no such objects.
-type Reader struct{ Core corev1client.CoreV1Interface }
+type Reader struct {
+	Settings
+	Core corev1client.CoreV1Interface
+}
 
 func (r Reader) request(namespace, resource string) *rest.Request {
 	return r.Core.RESTClient().Get().AbsPath(apiPath).NamespaceIfScoped(namespace, namespace != "").Resource(resource).SetHeader("Accept", "application/json")
@@ -107,12 +110,13 @@ func (r Reader) Tables(ctx context.Context, namespace string) ([]corev1.ConfigMa
 // Deployer is an Application that can write to this cluster, with the AppProject that bounds it.
 type Deployer struct {
 	*Application
-	Project *AppProject
+	Project     *AppProject
+	clusterName string
 }
 
 // Reaches reports whether the AppProject lets the Application write in this namespace.
 func (d Deployer) Reaches(namespace string) bool {
-	return d.Project.Reaches(d.Spec.Destination.Name, namespace)
+	return d.Project.Reaches(d.clusterName, namespace)
 }
 
 // Deployers lists those of the AppProjects, which are all of one Argo CD.
@@ -129,13 +133,24 @@ func (r Reader) Deployers(ctx context.Context, appProjects []AppProject) ([]Depl
 	apps, err := list[Application](ctx, r, applications, namespace)
 	var deployers []Deployer
 	for i := range apps {
-		if d := (Deployer{&apps[i], byName[apps[i].projectName()]}); d.valid() {
+		if d := (Deployer{&apps[i], byName[apps[i].projectName()], r.ClusterName}); d.fault() == "" {
 			deployers = append(deployers, d)
 		}
 	}
 	return deployers, err
 }
 
-func (d Deployer) valid() bool {
-	return d.Project != nil && d.local() && d.Project.admits(d.Application)
+// fault says why the Application cannot be writing to this cluster.
+func (d Deployer) fault() string {
+	switch {
+	case d.Application == nil:
+		return "does not exist"
+	case d.Project == nil:
+		return fmt.Sprintf("names the AppProject %q, which is not in the controller's namespace. Create that, or name another", d.projectName())
+	case !d.Project.admits(d.Application):
+		return fmt.Sprintf("is in a namespace that the sourceNamespaces of AppProject %q leave out. Add it there", d.Project.Name)
+	case !d.deploysTo(d.clusterName):
+		return "deploys to another cluster. If that is this one, give it by name, and set the chart's argocd.clusterName to that"
+	}
+	return ""
 }

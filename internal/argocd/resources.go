@@ -1,7 +1,6 @@
 package argocd
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -132,7 +131,7 @@ func (v Vocabulary) ParseRequest(action, resourceName, object string) (Request, 
 		request.Resource = resourceMeant(resourceName)
 	}
 	r := resourceNamed(request.Resource)
-	if r.scoped && cmp.Or(object, "*") == "*" {
+	if r.scoped && object == "" || object == "*" && (r.inProject || r.scoped && v.own == nil) {
 		request.Object = "*/*"
 	}
 	switch {
@@ -143,6 +142,12 @@ func (v Vocabulary) ParseRequest(action, resourceName, object string) (Request, 
 		return request, fmt.Errorf("%q is not a valid action for %s. Use one of %s", action, r.name, strings.Join(r.actions(), ", "))
 	}
 	return request, nil
+}
+
+const bareObject = "the object %q is a bare name, which Argo CD never asks about. Write PROJECT/NAME"
+
+func (r Request) isBare() bool {
+	return resourceNamed(r.Resource).inProject && !strings.Contains(r.Object, "/")
 }
 
 // project names the AppProject whose roles bear on the request, if it exists.

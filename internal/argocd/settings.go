@@ -10,6 +10,7 @@ import (
 // Settings are the chart's values under `argocd`, where each is described.
 type Settings struct {
 	CheckPolicies       bool     `json:"checkPolicies"`
+	ClusterName         string   `json:"clusterName"`
 	Controllers         []string `json:"controllers"`
 	TrustedApplications []string `json:"trustedApplications"`
 	TrackingLabels      []string `json:"trackingLabels"`

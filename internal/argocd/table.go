@@ -35,6 +35,21 @@ func (e Expectation) Failure() string {
 	return fmt.Sprintf("%s: %s can %q, and should not", e.Line.Where(), who, e.Request)
 }
 
+// Caveats lists the rows that expect a denial, and guard less than they seem to.
+func Caveats(rows []Expectation) []Problem {
+	var caveats []Problem
+	for _, row := range rows {
+		switch object := row.Request.Object; {
+		case row.Allowed:
+		case row.Request.isBare():
+			caveats = append(caveats, row.Line.problem(bareObject, object))
+		case object == "" || strings.Contains(object, "*"):
+			caveats = append(caveats, row.Line.problem("the object %q is taken as one name, so the row can pass while a real one is allowed. Name the object", object))
+		}
+	}
+	return caveats
+}
+
 // Meets reports whether the policy gives the expected answer.
 func (p *Policy) Meets(e Expectation) bool { return p.Allows(e.Caller, e.Request) == e.Allowed }
 
@@ -48,9 +63,16 @@ var (
 	}
 )
 
-// ParseTable reads an expectation table as a spreadsheet saves it. Keep the vocabulary
-// strict, as a misspelt row that expects a denial could never fail.
+// ParseTable reads an expectation table as a spreadsheet saves it, or ConfigMaps of tables. Keep the
+// vocabulary strict, as a misspelt row that expects a denial could never fail.
 func (v Vocabulary) ParseTable(source string, data []byte) ([]Expectation, error) {
+	if looksLikeManifest.Match(asUTF8(data)) {
+		return v.tablesInManifests(source, data)
+	}
+	return v.parseCSV(source, data)
+}
+
+func (v Vocabulary) parseCSV(source string, data []byte) ([]Expectation, error) {
 	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
 		return nil, fmt.Errorf("%s is a workbook. Save the sheet as CSV", source)
 	}
@@ -60,7 +82,12 @@ func (v Vocabulary) ParseTable(source string, data []byte) ([]Expectation, error
 			return rows, err
 		}
 	}
-	return nil, fmt.Errorf("%s has no header with all of the columns. Start it with the line %q", source, strings.Join(columns, ","))
+	first, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), "\n")
+	missing := slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return strings.Contains(first, name) })
+	if len(missing) == 0 {
+		missing = columns
+	}
+	return nil, fmt.Errorf("%s has no header with the columns %s. Start it with the line %q", source, strings.Join(missing, ", "), strings.Join(columns, ","))
 }
 
 // parseRows reports whether, with this delimiter, the text has a header or starts with a row.

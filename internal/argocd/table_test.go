@@ -48,8 +48,8 @@ func TestGroupsAndClaims(t *testing.T) {
 
 func TestBadTables(t *testing.T) {
 	for text, want := range map[string]string{
-		"": `t.csv has no header with all of the columns. Start it with the line "subject,groups,action,resource,object,expect"`,
-		"subject,teams,action,resource,object,expect": "t.csv has no header",
+		"": `t.csv has no header with the columns subject, groups, action, resource, object, expect. Start it with the line "subject,groups,action,resource,object,expect"`,
+		"subject,teams,action,resource,object,expect": "t.csv has no header with the columns groups.",
 		header:                                   "t.csv has no rows under its header",
 		"PK\x03\x04":                             "t.csv is a workbook. Save the sheet as CSV",
 		header + "\na,,get,app,p/a,maybe":        `t.csv:3: expect is "maybe". Write allow or deny`,

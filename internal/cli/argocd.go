@@ -88,6 +88,12 @@ func (f *argoCDFlags) say(p *plugin, format string, args ...any) {
 	}
 }
 
+func (f *argoCDFlags) warn(p *plugin, message string) {
+	if !f.quiet {
+		p.warn(message)
+	}
+}
+
 func parseArgoCDFile[T any](p *plugin, path string, parse func(name string, data []byte) (T, error)) (parsed T, err error) {
 	in := p.In
 	if path == "-" {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,6 +39,14 @@ func newArgoCDCan(p *plugin) *cobra.Command {
 				return err
 			}
 			flags.say(p, "%s", map[bool]string{true: "Yes", false: "No"}[allowed])
+			for _, doubt := range policy.Doubts(request) {
+				flags.warn(p, doubt)
+			}
+			for _, group := range groups {
+				if !allowed && strings.Contains(group, ",") && !strings.Contains(group, "=") {
+					flags.warn(p, fmt.Sprintf("%q is taken as one group. Repeat --group for several", group))
+				}
+			}
 			if explain {
 				for _, reason := range policy.Explain(caller, request) {
 					flags.say(p, "%s", reason.Summary)

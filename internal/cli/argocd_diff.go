@@ -32,6 +32,9 @@ func newArgoCDDiff(p *plugin) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if before.Regex() != after.Regex() {
+			flags.warn(p, "policy.matchMode differs, so every pattern changes its meaning; objects are shown as globs")
+		}
 		changes := append([]argocd.Change{}, argocd.Diff(before, after)...)
 		switch err = c.Context().Err(); {
 		case flags.quiet || err != nil:

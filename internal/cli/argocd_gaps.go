@@ -40,6 +40,7 @@ type argoCDSpan struct {
 
 func newArgoCDGaps(p *plugin) *cobra.Command {
 	var prefixes []string
+	var clusterName string
 	command := &cobra.Command{
 		Use:     "gaps",
 		Short:   "List who can change a project through Argo CD without being its member",
@@ -49,8 +50,9 @@ func newArgoCDGaps(p *plugin) *cobra.Command {
 	}
 	format := addOutput(command, formatTable, formatJSON, formatYAML, formatCSV)
 	command.Flags().StringArrayVar(&prefixes, "subject-prefix", nil, "what Kubernetes puts before the names that Argo CD sees, such as oidc:; may be repeated")
+	command.Flags().StringVar(&clusterName, "cluster-name", "in-cluster", "what Argo CD calls the cluster that it runs in")
 	command.RunE = func(c *cobra.Command, _ []string) error {
-		gaps, err := findArgoCDGaps(c.Context(), p, prefixes)
+		gaps, err := findArgoCDGaps(c.Context(), p, clusterName, prefixes)
 		if err != nil {
 			return err
 		}
@@ -80,11 +82,12 @@ func newArgoCDGaps(p *plugin) *cobra.Command {
 	return command
 }
 
-func findArgoCDGaps(ctx context.Context, p *plugin, prefixes []string) (*argoCDGaps, error) {
+func findArgoCDGaps(ctx context.Context, p *plugin, clusterName string, prefixes []string) (*argoCDGaps, error) {
 	reader, err := p.argoCDReader()
 	if err != nil {
 		return nil, err
 	}
+	reader.ClusterName = clusterName
 	appProjects, err := reader.AppProjects(ctx, *p.connection.Namespace)
 	if err != nil {
 		return nil, err
@@ -132,14 +135,14 @@ func (g *argoCDGaps) add(ctx context.Context, reader argocd.Reader, appProjects 
 		return err
 	}
 	namespaces := slices.Sorted(maps.Keys(tenants.projectOf))
-	reach := argocd.Reach(source.Projects, deployers, namespaces)
+	reach := reader.Reach(source.Projects, namespaces)
 	for _, name := range slices.Sorted(maps.Keys(reach)) {
 		if reached := tenants.byProject(reach[name]); len(reached) > 1 {
 			g.AppProjects = append(g.AppProjects, argoCDSpan{home + "/" + name, slices.Sorted(maps.Keys(reached))})
 		}
 	}
 	listed := sets.New[[2]string]()
-	for _, route := range policy.Routes(deployers, namespaces) {
+	for _, route := range policy.Routes(reach, deployers, namespaces) {
 		if route.Who == "admin" && settings != nil && settings.Data["admin.enabled"] == "false" {
 			continue
 		}

@@ -27,6 +27,9 @@ func newArgoCDTest(p *plugin) *cobra.Command {
 					return err
 				}
 			}
+			for _, caveat := range argocd.Caveats(rows) {
+				flags.warn(p, caveat.String())
+			}
 			failed := 0
 			for _, row := range rows {
 				met := policy.Meets(row)
@@ -45,7 +48,7 @@ func newArgoCDTest(p *plugin) *cobra.Command {
 		},
 	}
 	flags.add(command)
-	command.Flags().StringArrayVar(&tables, "table", nil, "a CSV file with the columns subject, groups, action, resource, object and expect; may be repeated")
+	command.Flags().StringArrayVar(&tables, "table", nil, "a CSV file with the columns subject, groups, action, resource, object and expect, or a ConfigMap of such; may be repeated")
 	cobra.CheckErr(command.MarkFlagRequired("table"))
 	reserveExitOne(command)
 	return command

@@ -17,11 +17,11 @@ func newArgoCDValidate(p *plugin) *cobra.Command {
 		Example: "  kubectl glowpod argocd validate --policy-file policy.csv",
 		Args:    cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
+			var policy *argocd.Policy
 			source, err := flags.read(c.Context(), p, flags.policyFile)
-			if err != nil {
-				return err
+			if err == nil {
+				policy, err = argocd.Load(c.Context(), source)
 			}
-			policy, err := argocd.Load(c.Context(), source)
 			problems, invalid := errors.AsType[argocd.Problems](err)
 			if err != nil && !invalid {
 				return err
@@ -42,9 +42,7 @@ func newArgoCDValidate(p *plugin) *cobra.Command {
 				warnings = append(warnings, policy.ProjectWarnings(project.Name, flags.strict)...)
 			}
 			for _, warning := range warnings {
-				if !flags.quiet {
-					p.warn(warning.String())
-				}
+				flags.warn(p, warning.String())
 			}
 			if failOnWarning && len(warnings) > 0 {
 				return &exitError{code: 1}

@@ -94,7 +94,6 @@ func TestAReconcileCannotBorrowTheStoredMark(t *testing.T) {
 	a.application("confined", "confined", dev, "", syncedBy("eve"))
 	refusedFor(t, a.sync("confined", source("admin", "eve")), "confined")
 	// RespectIgnoreDifferences keeps the stored mark in an apply.
-	a.application("confined", "confined", dev, "", fmt.Sprintf("operation: {sync: {}}, status: {resources: [{kind: RoleBinding, namespace: %s, name: ci}]}", dev))
 	refusedFor(t, a.apply("wide", source("edit", "eve")), "confined")
 	holds("ann", "bob", "cy")
 
@@ -105,7 +104,7 @@ func TestAReconcileCannotBorrowTheStoredMark(t *testing.T) {
 
 func TestANamespaceFromCreateNamespaceIsItsApplications(t *testing.T) {
 	t.Parallel()
-	a, project, _, _ := deputies(shared(t))
+	a, project, _, prod := deputies(shared(t))
 	name := project + "-new"
 	creates := fmt.Sprintf("syncPolicy: {syncOptions: [CreateNamespace=true], managedNamespaceMetadata: {labels: {%s: %s}}}", projectLabel, project)
 	require.ErrorContains(t, a.createNamespace(namespace(name, project)), "[deputy] Argo CD writes this with no tracking mark")
@@ -119,6 +118,17 @@ func TestANamespaceFromCreateNamespaceIsItsApplications(t *testing.T) {
 	a.application("wide", "wide", name, creates, syncedBy("ann"))
 	require.NoError(t, a.createNamespace(namespace(name, project)))
 	a.awaitContents(name, bothPolicies...)
+
+	// A claimed prefix is no way round, and a namespace's stored mark is not the writer's.
+	a.application("wide", "wide", name, "", "")
+	a.create(claiming(project))
+	a.application("confined", "confined", name+"2", "syncPolicy: {syncOptions: [CreateNamespace=true]}", syncedBy("eve"))
+	refusedFor(t, a.createNamespace(namespace(name+"2", "")), "confined")
+	require.NoError(t, a.merge(namespace(prod, ""), setting("annotations", argoMark, "platform:/Namespace:x/"+prod)))
+	refusedFor(t, a.controller.label(prod, ""), "confined")
+	a.application("confined", "wide", name+"2", "syncPolicy: {syncOptions: [CreateNamespace=true]}", syncedBy("eve"))
+	require.NoError(t, a.createNamespace(namespace(name+"2", "")))
+	a.awaitContents(name+"2", bothPolicies...)
 
 	// One that joins nothing needs no right.
 	require.NoError(t, a.createNamespace(namespace(unique("n"), "")))
@@ -148,12 +158,16 @@ func TestWhichApplicationsCount(t *testing.T) {
 	t.Parallel()
 	a, project, dev, _ := deputies(shared(t))
 	grant, team := member(project, dev, "eve", "view"), a.plainNamespace()
-	const unreadable = "which cannot be read in this cluster with its AppProject"
 	require.NoError(t, a.put("Application", "remote", `spec: {project: platform, destination: {server: "https://other.example", namespace: x}}`))
+	require.NoError(t, a.put("Application", "named", `spec: {project: platform, destination: {name: edge, namespace: x}}`))
 	a.application("orphan", "missing", dev, "", "")
 	a.application(team+"_app", "wide", dev, "", "")
-	for _, app := range []string{"absent", "remote", "orphan", team + "_app", "../wide"} {
-		require.ErrorContains(t, a.apply(app, grant), unreadable, app)
+	for app, want := range map[string]string{
+		"absent": "cannot be read in this cluster", "../wide": "cannot be read in this cluster", "remote": "deploys to another cluster", "named": "deploys to another cluster",
+		"orphan": `names the AppProject "missing"`, team + "_app": "is in a namespace that the sourceNamespaces",
+	} {
+		// A label from Git does not stand in for the annotation.
+		require.ErrorContains(t, a.apply(app, labelled(grant.DeepCopy(), "app.kubernetes.io/instance", "wide")), fmt.Sprintf("Application %q, which %s", app, want))
 	}
 	a.appProject("wide", "sourceNamespaces: ["+team+"]", project+"-*")
 	require.NoError(t, a.apply(team+"_app", grant))
@@ -169,7 +183,7 @@ func TestAnArgoCDInAnotherCluster(t *testing.T) {
 	a := &argoCD{e, e.plainNamespace(), e.clusterAdmin("system:serviceaccount:kube-system:argocd-manager")}
 	project, namespaces := e.project(2)
 	source := sharedBinding(namespaces[0], "ci", "edit", user("ann"))
-	require.ErrorContains(t, a.sync("shop", source), `[deputy] Argo CD writes this for Application "shop", which cannot be read in this cluster with its AppProject. `+
+	require.ErrorContains(t, a.sync("shop", source), `[deputy] Argo CD writes this for Application "shop", which cannot be read in this cluster. `+
 		`If Argo CD runs elsewhere and the Application may do this, add its name to the chart's argocd.trustedApplications.`)
 	require.NoError(t, a.sync("platform-access", source))
 	source.Subjects = append(source.Subjects, user("eve"))
