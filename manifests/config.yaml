@@ -11,6 +11,16 @@ metadata:
     app.kubernetes.io/managed-by: kustomize
 data:
   config.yaml: |
+    argocd:
+      checkPolicies: true
+      clusterName: in-cluster
+      controllers:
+      - system:serviceaccount:*:*argocd*application-controller
+      - system:serviceaccount:*:argocd-manager
+      trackingLabels:
+      - app.kubernetes.io/instance
+      - argocd.argoproj.io/instance
+      trustedApplications: []
     fill:
       enabled: true
     mode: enforce

@@ -55,7 +55,7 @@ spec:
         app.kubernetes.io/managed-by: kustomize
         app.kubernetes.io/name: glowpod-guard
       annotations:
-        guard.glowpod.dev/config-checksum: ae1711c29a2bccbc1b9f1204de50131af36789473a02b9a5faf201fbc2e7d428
+        guard.glowpod.dev/config-checksum: 6422376f184ef89d9f399e037bc643f38bd1083d88154fc923473c5fb4b5dc94
     spec:
       serviceAccountName: glowpod-guard
       priorityClassName: "system-cluster-critical"

@@ -135,6 +135,26 @@ podLabels: {} # @schema additionalProperties:{type: string}
 # -- More annotations for the pods.
 podAnnotations: {} # @schema additionalProperties:{type: string}
 
+argocd:
+  # -- Refuse an argocd-rbac-cm or AppProject role that is invalid, or that breaks an expectation table.
+  # To find the tables, the guard may list ConfigMaps in every namespace.
+  checkPolicies: true
+  # -- What an Argo CD in this cluster calls it, if a Secret gives it another name.
+  clusterName: in-cluster
+  # -- The deputy rule: these users have only the rights of the AppProject that they write for.
+  # The one wildcard is *. An empty list switches the rule off.
+  controllers:
+    - system:serviceaccount:*:*argocd*application-controller
+    - system:serviceaccount:*:argocd-manager
+  # -- Globs for Applications that cannot be read here, as when Argo CD runs in another cluster, and
+  # that keep all of the controller's rights. NAMESPACE_NAME names one outside Argo CD's namespace.
+  trustedApplications: [] # @schema item:string
+  # -- The labels that may name an object's Application, beside the tracking annotation. Add your
+  # application.instanceLabelKey if Argo CD tracks by label.
+  trackingLabels:
+    - app.kubernetes.io/instance
+    - argocd.argoproj.io/instance
+
 service:
   # -- The Service's port, on which the API server reaches the guard. The pods listen on 9443.
   port: 443 # @schema minimum:1; maximum:65535

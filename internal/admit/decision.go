@@ -52,6 +52,8 @@ type Decision struct {
 	Patched  []Finding
 	Warnings []string
 	Effects  []Effect
+	// Application and SyncedBy say for whom an Argo CD controller writes.
+	Application, SyncedBy string
 }
 
 // Effect is what an allowed request means for one project.
@@ -73,7 +75,7 @@ func (d *Decision) warn(format string, args ...any) {
 
 // Audit puts the decision into words. The Reason of a denial is the message that its sender gets.
 func (d *Decision) Audit() audit.Decision {
-	record := audit.Decision{Name: d.Name, Project: d.Project, Outcome: audit.Allowed}
+	record := audit.Decision{Name: d.Name, Project: d.Project, Outcome: audit.Allowed, Application: d.Application, SyncedBy: d.SyncedBy}
 	findings := d.Refusals
 	switch {
 	case d.Denied():

@@ -19,6 +19,7 @@ import (
 
 	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/access"
+	"glowpod.dev/guard/internal/argocd"
 	"glowpod.dev/guard/internal/project"
 	"glowpod.dev/guard/internal/store"
 )
@@ -41,12 +42,16 @@ type Judge struct {
 	Access *access.Checker
 	// AuditOnly turns refusals and patches into warnings.
 	AuditOnly bool
+	// ArgoCD has no controllers if it is the zero value.
+	ArgoCD argocd.Reader
 }
 
 // review is one pass over one request.
 type review struct {
 	*Judge
 	Decision
+	// Access hides the judge's, so that the deputy rule can narrow it.
+	Access rights
 	phase  Phase
 	person authenticationv1.UserInfo
 	// fieldManager is the one that the request names, if any.
@@ -73,6 +78,9 @@ func (j *Judge) Decide(ctx context.Context, request *admissionv1.AdmissionReques
 			r, err = j.review(ctx, request, phase)
 		}
 	}
+	if err == nil {
+		err = r.concludeDeputy(ctx)
+	}
 	return &r.Decision, err
 }
 
@@ -82,7 +90,10 @@ func (j *Judge) review(ctx context.Context, request *admissionv1.AdmissionReques
 	if json.Unmarshal(request.Options.Raw, &options) == nil {
 		r.fieldManager = options.FieldManager
 	}
+	r.deputise(request)
 	switch request.Kind.Kind {
+	case "ConfigMap", "AppProject":
+		return r, r.argoCD(ctx, request)
 	case "Project":
 		return r, decodeFor(ctx, r, request, r.settings)
 	case "Namespace":

@@ -29,12 +29,14 @@ type Decision struct {
 	Outcome Outcome
 	Rule    string
 	Reason  string
+	// Application and SyncedBy say for whom an Argo CD controller wrote.
+	Application, SyncedBy string
 }
 
 // Annotations returns the decision as it goes into the API server's own audit log.
 func (d Decision) Annotations() map[string]string {
 	annotations := map[string]string{"decision": string(d.Outcome)}
-	for key, value := range map[string]string{"project": d.Project, "rule": d.Rule, "reason": d.Reason} {
+	for key, value := range map[string]string{"project": d.Project, "rule": d.Rule, "reason": d.Reason, "application": d.Application, "synced-by": d.SyncedBy} {
 		if value != "" {
 			annotations[key] = value
 		}
@@ -61,7 +63,16 @@ func (l Log) Admission(request *admissionv1.AdmissionRequest, d Decision) {
 		zap.String("rule", d.Rule),
 		zap.String("reason", d.Reason),
 		zap.Bool("dryRun", request.DryRun != nil && *request.DryRun),
+		ifSet("application", d.Application),
+		ifSet("syncedBy", d.SyncedBy),
 	)
+}
+
+func ifSet(key, value string) zap.Field {
+	if value == "" {
+		return zap.Skip()
+	}
+	return zap.String(key, value)
 }
 
 // Write records a change that has been made.

@@ -47,6 +47,7 @@ func New(streams genericiooptions.IOStreams) *cobra.Command {
 		newDoctor(p),
 		newAudit(p),
 		newInvite(p),
+		newArgoCD(p),
 	)
 	return root
 }

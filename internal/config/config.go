@@ -10,6 +10,7 @@ import (
 	podsecurity "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/yaml"
 
+	"glowpod.dev/guard/internal/argocd"
 	"glowpod.dev/guard/internal/network"
 )
 
@@ -25,6 +26,7 @@ type Config struct {
 	Fill                Fill             `json:"fill"`
 	PodSecurity         PodSecurity      `json:"podSecurity"`
 	Network             network.Settings `json:"network"`
+	ArgoCD              argocd.Settings  `json:"argocd"`
 }
 
 // Mode is whether the guard acts, or only says what it would do.
@@ -97,5 +99,6 @@ func (c *Config) validate() field.ErrorList {
 		levels := []podsecurity.Level{podsecurity.LevelPrivileged, podsecurity.LevelBaseline, podsecurity.LevelRestricted}
 		errs = append(errs, field.NotSupported(field.NewPath("podSecurity", "enforce"), c.PodSecurity.Enforce, levels))
 	}
+	errs = append(errs, c.ArgoCD.Validate(field.NewPath("argocd"))...)
 	return append(errs, c.Network.Validate(field.NewPath("network"))...)
 }

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	builtin "k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -98,6 +99,10 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 		return err
 	}
 	judge := &admit.Judge{Store: projects, Access: checker, AuditOnly: auditOnly}
+	judge.ArgoCD.Settings = settings.ArgoCD
+	if judge.ArgoCD.Core, err = corev1client.NewForConfigAndClient(api, mgr.GetHTTPClient()); err != nil {
+		return err
+	}
 	writer := &sync.Writer{Client: live, Store: projects, Audit: log}
 	fill := &sync.Fill{Writer: writer, Judge: judge, Notices: &sync.Notices{Writer: writer, Namespace: settings.Namespace}}
 

@@ -12,6 +12,7 @@ data:
       "serviceAccount" "glowpod-guard"
       "protectedNamespaces" (include "guard.protectedNamespaces" . | fromJsonArray)
       "mode" .Values.mode
+      "argocd" .Values.argocd
       "shareableRoles" .Values.shareableRoles
       "selfService" .Values.selfService
       "fill" (eq .Values.mode "audit" | ternary (dict "enabled" false) .Values.fill)

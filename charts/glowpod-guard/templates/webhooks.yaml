@@ -36,6 +36,7 @@ webhooks:
   namespaceSelector: {{- include "guard.namespaceSelector" (list (print .name ".validate") $labelled (dict "key" "hub.glowpod.dev/project" "operator" "NotIn" "values" (list ""))) | nindent 4 }}
 {{- end }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
+{{- include "argocd.webhooks" . }}
 {{- if not $audits }}
 {{ include "guard.webhook" (merge (dict "stage" "barrier" "name" "pods" "on" "pods" "operations" "CREATE") $closed) }}
   namespaceSelector: {{- include "guard.namespaceSelector" (list "pods.barrier" (dict "key" "guard.glowpod.dev/filling" "operator" "Exists") $labelled) | nindent 4 }}
