@@ -111,8 +111,8 @@ func TestUnrelatedWritesAndTheGuardsOwnReachNoWebhook(t *testing.T) {
 
 	p := e.as(unique("user"), "system:masters")
 	plain, own, theirs := namespace(unique("n"), ""), binding(namespaces[0], "own", "view", user("eve")), policy(namespaces[0], "own")
-	e.create(plain)
-	p.create(own, theirs, clusterBinding(unique("b"), "view", user(unique("user"))))
+	e.create(plain, theirs)
+	p.create(own, teamPolicy(t, plain.Name, "open", admitsAll), clusterBinding(unique("b"), "view", user(unique("user"))))
 	for _, object := range []client.Object{plain, own, theirs, namespace(namespaces[0], ""), policy(namespaces[0], isolation)} {
 		require.NoError(t, p.merge(object, setting("labels", "example.com/team", "a")))
 	}
