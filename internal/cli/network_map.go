@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"glowpod.dev/guard/internal/network"
+	"glowpod.dev/guard/internal/project"
 )
 
 const (
@@ -43,6 +44,10 @@ func newNetworkMap(p *plugin) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if len(m.Projects) == 0 && *format == formatTable {
+			p.printLine(p.ErrOut, "No projects found.")
+			return nil
+		}
 		switch *format {
 		case formatMermaid:
 			_, err = io.WriteString(p.Out, m.draw(mermaid))
@@ -65,7 +70,9 @@ func (p *plugin) readNetworkMap(ctx context.Context) (*networkMap, error) {
 	}
 	var namespaces corev1.NamespaceList
 	var policies networkingv1.NetworkPolicyList
+	var cluster *project.Cluster
 	var reads errgroup.Group
+	reads.Go(func() (err error) { cluster, err = p.protecting(ctx); return err })
 	reads.Go(func() error { return c.List(ctx, &namespaces) })
 	reads.Go(func() error { return c.List(ctx, &policies) })
 	if err := reads.Wait(); err != nil {
@@ -74,7 +81,7 @@ func (p *plugin) readNetworkMap(ctx context.Context) (*networkMap, error) {
 	projects := sets.New[string]()
 	var places []network.Place
 	for _, namespace := range pointersTo(namespaces.Items) {
-		place := network.Place{Name: namespace.Name, Project: projectOf(namespace), Labels: namespace.Labels}
+		place := network.Place{Name: namespace.Name, Project: cluster.ReadNamespace(namespace).Project, Labels: namespace.Labels}
 		if namespace.DeletionTimestamp == nil { // Kubernetes empties it of policies
 			places = append(places, place)
 			projects.Insert(place.Project)

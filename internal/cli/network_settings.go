@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -35,28 +36,30 @@ type networkEdit struct {
 	// guests must be projects.
 	guests []string
 	change func(*v1alpha1.Network)
+	// create vouches for a name that the person cannot look up.
+	create bool
 }
 
 func networkCommands(p *plugin) []*cobra.Command {
 	return []*cobra.Command{
-		newNetworkEdit(p, "allow PROJECT OTHER...", "Let other projects' pods connect to a project", cobra.MinimumNArgs(2), (*networkEdit).allow),
-		newNetworkEdit(p, "disallow PROJECT OTHER...", "Take projects off a project's allow list", cobra.MinimumNArgs(2), (*networkEdit).disallow),
-		newNetworkEdit(p, "open PROJECT", "Let everyone connect to a project, and clear its allow list", cobra.ExactArgs(1), (*networkEdit).open),
-		newNetworkEdit(p, "close PROJECT", "Isolate a project again", cobra.ExactArgs(1), (*networkEdit).close),
+		newNetworkEdit(p, "allow PROJECT OTHER...", "Let other projects' pods connect to a project", (*networkEdit).allow),
+		newNetworkEdit(p, "disallow PROJECT OTHER...", "Take projects off a project's allow list", (*networkEdit).disallow),
+		newNetworkEdit(p, "open PROJECT", "Let everyone connect to a project, and clear its allow list", (*networkEdit).open),
+		newNetworkEdit(p, "close PROJECT", "Isolate a project again", (*networkEdit).close),
 		newNetworkReach(p),
 		newNetworkMap(p),
 	}
 }
 
-func newNetworkEdit(p *plugin, use, short string, args cobra.PositionalArgs, prepare func(*networkEdit, []string)) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: args, ValidArgsFunction: p.completeProjects}
+func newNetworkEdit(p *plugin, use, short string, prepare func(*networkEdit, []string)) *cobra.Command {
+	edit := &networkEdit{plugin: p}
+	command := &cobra.Command{Use: use, Short: short, Args: projectArg, ValidArgsFunction: firstArg(p.completeProjects)}
+	if strings.HasSuffix(use, "...") {
+		command.Args, command.ValidArgsFunction = projectAndOthers, p.completeProjects
+	}
+	command.Flags().BoolVar(&edit.create, "create", false, "create the Project even if you may not see whether its project exists")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		for _, name := range args {
-			if err := checkProjectName(name); err != nil {
-				return err
-			}
-		}
-		edit := &networkEdit{plugin: p, name: args[0]}
+		edit.name = args[0]
 		prepare(edit, args[1:])
 		return edit.run(command.Context())
 	}
@@ -64,7 +67,20 @@ func newNetworkEdit(p *plugin, use, short string, args cobra.PositionalArgs, pre
 	return command
 }
 
+func projectAndOthers(_ *cobra.Command, names []string) (err error) {
+	if len(names) < 2 {
+		return errors.New("name the project that is connected to, and then each project that connects")
+	}
+	for _, name := range names {
+		err = errors.Join(err, checkProjectName(name))
+	}
+	return err
+}
+
 func (e *networkEdit) allow(others []string) {
+	if slices.Contains(others, e.name) {
+		e.warn("a project lets its own pods in already")
+	}
 	e.guests, e.change = others, func(n *v1alpha1.Network) {
 		for _, other := range others {
 			if other != e.name && !slices.Contains(n.AllowFromProjects, other) {
@@ -115,7 +131,7 @@ func (e *networkEdit) run(ctx context.Context) error {
 		if _, err := e.findProject(ctx, name); errors.Is(err, errProjectUnseen) {
 			unconfirmed = append(unconfirmed, name)
 		} else if err != nil {
-			return err
+			return e.mistakenForProject(ctx, name, err)
 		}
 	}
 	var before, after *v1alpha1.Project
@@ -128,10 +144,13 @@ func (e *networkEdit) run(ctx context.Context) error {
 			return err
 		}
 		after = before.DeepCopy()
-		if e.change(&after.Spec.Network); equality.Semantic.DeepEqual(before.Spec, after.Spec) || e.dryRun == dryRunClient {
+		if e.change(&after.Spec.Network); equality.Semantic.DeepEqual(before.Spec, after.Spec) {
 			return nil
 		}
-		if err := e.askGuardOf(ctx, unconfirmed, before, after); err != nil {
+		if before.ResourceVersion == "" && slices.Contains(unconfirmed, e.name) && !e.create {
+			return fmt.Errorf("%q has no Project yet, and you may not see whether it has namespaces, so a typo would start a new project; if the name is right, pass --create", e.name)
+		}
+		if err := e.confirmGuests(ctx, unconfirmed, before, after); err != nil || e.dryRun == dryRunClient {
 			return err
 		}
 		return storeSettings(ctx, c, before, after)
@@ -142,30 +161,56 @@ func (e *networkEdit) run(ctx context.Context) error {
 	return e.finish(ctx, c, before, after)
 }
 
-// askGuardOf learns from a dry run's warnings whether names that the person cannot look up are projects.
-func (e *networkEdit) askGuardOf(ctx context.Context, names []string, before, after *v1alpha1.Project) error {
-	if len(names) == 0 || len(e.guests) == 0 {
+// mistakenForProject improves the error for a namespace's name.
+func (p *plugin) mistakenForProject(ctx context.Context, name string, err error) error {
+	var namespace corev1.Namespace
+	if errors.Is(err, errNoSuchProject) && p.read(ctx, client.ObjectKey{Name: name}, &namespace) == nil && projectOf(&namespace) != "" {
+		return fmt.Errorf("%w %q: that is a namespace of project %q", errNoSuchProject, name, projectOf(&namespace))
+	}
+	return err
+}
+
+// confirmGuests asks the guard whether new guests that the person cannot look up are projects.
+func (e *networkEdit) confirmGuests(ctx context.Context, unconfirmed []string, before, after *v1alpha1.Project) error {
+	guests := slices.DeleteFunc(slices.Clone(unconfirmed), func(name string) bool {
+		return name == e.name || slices.Contains(before.Spec.Network.AllowFromProjects, name)
+	})
+	if len(guests) == 0 {
 		return nil
 	}
-	config, err := e.restConfig()
+	// The guard warns of each name that is no project, if the project is isolated. A made-up one shows that it has looked.
+	madeUp, rehearsal := utilrand.String(20), after.DeepCopy()
+	rehearsal.Spec.Network.Isolation = v1alpha1.IsolationProject
+	rehearsal.Spec.Network.AllowFromProjects = append(rehearsal.Spec.Network.AllowFromProjects, madeUp)
+	warnings, err := e.warningsFor(ctx, before, rehearsal)
 	if err != nil {
 		return err
+	}
+	for _, name := range guests {
+		if strings.Contains(warnings, admit.IdleName(name)) {
+			return fmt.Errorf("%w %q: check the name with its owners", errNoSuchProject, name)
+		}
+	}
+	if !strings.Contains(warnings, admit.IdleName(madeUp)) {
+		e.warn("could not confirm that these are projects, so check their names: " + strings.Join(guests, ", "))
+	}
+	return nil
+}
+
+// warningsFor returns those of a dry run on the server, unless the person has asked for none.
+func (e *networkEdit) warningsFor(ctx context.Context, before, after *v1alpha1.Project) (string, error) {
+	config, err := e.restConfig()
+	if err != nil || e.dryRun == dryRunClient {
+		return "", err
 	}
 	var warnings strings.Builder
 	config.WarningHandlerWithContext, config.WarningHandler = nil, rest.NewWarningWriter(&warnings, rest.WarningWriterOptions{})
 	c, err := client.New(config, client.Options{Scheme: e.scheme, FieldOwner: project.ManagedByGlowpod, DryRun: new(true)})
 	if err != nil {
-		return err
+		return "", err
 	}
-	if err := storeSettings(ctx, c, before, after.DeepCopy()); err != nil {
-		return err
-	}
-	for _, name := range names {
-		if strings.Contains(warnings.String(), admit.IdleName(name)) {
-			return fmt.Errorf("%w %q: check the name with its owners", errNoSuchProject, name)
-		}
-	}
-	return nil
+	_ = storeSettings(ctx, c, before, after) // the real write reports any refusal that holds for it too
+	return warnings.String(), nil
 }
 
 // storeSettings fails if the Project is no longer as it was before.
@@ -191,8 +236,14 @@ func (e *networkEdit) finish(ctx context.Context, c client.Client, before, after
 	case before.ResourceVersion == "":
 		how = "created"
 	}
-	if how != "unchanged" && e.dryRun == dryRunNone {
-		if project.IsTracked(before.ObjectMeta) {
+	if how == "unchanged" && before.ResourceVersion == "" {
+		e.changed("project "+e.name, "unchanged: it has no Project, so it is isolated and allows no other")
+		if e.printer == nil || e.dryRun != dryRunClient {
+			return nil
+		}
+	}
+	if e.dryRun == dryRunNone {
+		if how != "unchanged" && project.IsTracked(before.ObjectMeta) {
 			e.warn(fmt.Sprintf("Argo CD, Flux or Helm tracks Project %s, and will undo this; make the same change in Git", e.name))
 		}
 		e.awaitPolicies(ctx, c, after)
@@ -214,9 +265,12 @@ func (e *networkEdit) awaitPolicies(ctx context.Context, c client.Client, writte
 		ready = meta.FindStatusCondition(now.Status.Conditions, "Ready")
 		return ready != nil && ready.ObservedGeneration >= written.Generation, err
 	})
-	if err != nil {
+	switch {
+	case wait.Interrupted(err):
 		e.warn("the settings are stored, but the guard has not yet written the policies; `kubectl glowpod doctor` says whether it is down or in audit mode")
-	} else if ready.Status != metav1.ConditionTrue {
+	case err != nil:
+		e.warn("the settings are stored; could not see whether the policies are written: " + err.Error())
+	case ready.Status != metav1.ConditionTrue:
 		e.warn(ready.Message)
 	}
 }

@@ -38,7 +38,9 @@ func TestNetworkSettingsCommands(t *testing.T) {
 
 	e.answers(1, `there is no project "typo"`, "allow", shop, web, "typo")
 	e.answers(1, `there is no project "typo"`, "open typo")
-	e.answers(0, "unchanged", "close", shop)
+	e.answers(1, `that is a namespace of project "`+web, "allow", shop, webs[0])
+	e.answers(2, "is a project; name one of its namespaces: "+webs[0], "reach", web, shops[0])
+	e.answers(0, "unchanged: it has no Project", "close", shop)
 	e.answers(0, "created (dry run)", "allow", shop, web, "--dry-run=server")
 	e.answers(0, "allowFromProjects:\n    - "+web, "allow", shop, web, "--dry-run=client -o yaml")
 	require.False(t, e.exists(settings(shop)))
@@ -77,7 +79,7 @@ func TestNetworkCommandsByRole(t *testing.T) {
 	reader.awaitRight("list", networkingv1.GroupName, "networkpolicies", shops[1], "")
 	for p, ownProject := range map[*person]int{owner: 0, reader: 0, stranger: 2} {
 		as := "--as=" + p.name
-		e.answers(1, "forbidden", "allow", shop, web, as)
+		e.answers(1, "forbidden", "allow --create", shop, web, as)
 		e.answers(2, "forbidden", "reach", webs[0], shops[0], as)
 		e.answers(ownProject, "", "reach", shops[0], shops[1], as)
 		e.answers(1, "for two namespaces, use `network reach`", "map", as)
@@ -86,10 +88,13 @@ func TestNetworkCommandsByRole(t *testing.T) {
 
 	// Rights on this one Project show its holder nothing of any other.
 	as := "--as=" + e.allow(stranger, onProjects("get", "create", "update", "patch"), shop).name
-	e.answers(1, `there is no project "typo"`, "allow", shop, web, "typo", as)
+	e.answers(1, "a typo would start a new project", "open", shop, as)
+	e.answers(1, `there is no project "typo"`, "allow --create", shop, web, "typo", as)
 	require.False(t, e.exists(settings(shop)))
-	e.answers(0, "created", "allow", shop, web, as)
-	e.answers(0, "configured", "disallow", shop, web, as)
+	require.NotContains(t, e.answers(0, "created", "allow --create", shop, web, as), "Warning")
+	e.answers(0, "configured", "open", shop, as)
+	e.answers(1, `there is no project "typo"`, "allow", shop, "typo", as)
+	e.answers(0, "could not confirm that these are projects", "allow", shop, "typo --dry-run=client", as)
 	require.Empty(t, e.networkOf(shop).AllowFromProjects)
 }
 
@@ -126,13 +131,15 @@ func TestReachTellsPodsPortsAndAddressesApart(t *testing.T) {
 	to := shops[0] + "/" + api.Name
 
 	e.answers(1, "policies here tell pods apart", "reach", outside, shops[0])
-	e.answers(0, "yes, on TCP port 8080\n", "reach", outside, to)
+	e.answers(0, "yes, but only on some ports, such as TCP 8080\n", "reach", outside, to)
 	e.answers(0, `"policy": "`+shops[0]+`/expose"`, "reach 192.0.2.1", to, "--port=8080 -o json")
-	e.answers(1, "no\n", "reach", outside, to, "--port=8080 --protocol=UDP")
+	e.answers(1, "no\n", "reach", outside, to, "--port=8080 --protocol=udp")
 	e.answers(1, "egress:  denied: no rule of "+shops[0]+"/"+metadata, "reach", shops[0], "169.254.0.1 --port=80")
 	e.answers(2, `"nowhere" not found`, "reach nowhere", to)
 	e.answers(2, "is no NAMESPACE", "reach 10.0.0.0/8", to)
-	e.answers(2, "--port", "reach", outside, to, "--port=70000")
+	e.answers(1, "policies here tell pods apart", "reach --from-labels=a=b --to-labels=app=api", outside, shops[0])
+	e.answers(2, "neither end", "reach 192.0.2.1 192.0.2.2")
+	e.answers(2, "from 1 to 65535", "reach", outside, to, "--port=70000")
 }
 
 // BenchmarkNetworkMapAndDoctor times both on 100 projects of 10 namespaces and 3 members.
