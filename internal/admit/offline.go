@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -19,7 +20,7 @@ import (
 )
 
 // UnknownWriter is how messages name the sender of a rehearsed request.
-const UnknownWriter = "the writer"
+const UnknownWriter = "<writer>"
 
 // Rehearsal is what the rules say of a create whose writer is not known.
 type Rehearsal struct {
@@ -54,6 +55,7 @@ func (j *Judge) create(ctx context.Context, object project.Object) (*Decision, p
 	if err != nil || mutation.Denied() {
 		return mutation, nil, err
 	}
+	sent := marksOf(object)
 	if object, err = patched(object, mutation); err != nil {
 		return nil, nil, err
 	}
@@ -64,9 +66,18 @@ func (j *Judge) create(ctx context.Context, object project.Object) (*Decision, p
 	if err != nil || decision.Denied() {
 		return decision, nil, err
 	}
-	decision.Patch, decision.Patched = mutation.Patch, mutation.Patched
+	decision.Patch, decision.Patched = mutation.Patch, namingKeys(mutation.Patched, sent, marksOf(object))
 	decision.Warnings = slices.Compact(slices.Sorted(slices.Values(append(decision.Warnings, mutation.Warnings...))))
 	return decision, object, nil
+}
+
+// namingKeys keeps the findings that name a changed label or annotation. The others tell of the guard's own records, such as a stamp.
+func namingKeys(findings []Finding, sent, stored marks) []Finding {
+	labels, _ := difference("", sent.labels, stored.labels)
+	annotations, _ := difference("", sent.annotations, stored.annotations)
+	return slices.DeleteFunc(findings, func(finding Finding) bool {
+		return !slices.ContainsFunc(slices.Concat(labels, annotations), func(key string) bool { return strings.Contains(finding.Message, key) })
+	})
 }
 
 func (j *Judge) decideCreate(ctx context.Context, object project.Object, phase Phase) (_ *Decision, err error) {

@@ -32,7 +32,7 @@ type Options struct {
 	Cluster *project.Cluster
 	// Namespace is that of the objects which name none.
 	Namespace string
-	// Project is that of the namespaces which the input does not define.
+	// Project is that of the namespaces which the input does not define, or defines without the label.
 	Project string
 }
 
@@ -131,7 +131,7 @@ func (c *checker) replaceEarlier(e *entry) {
 func (e *entry) record(rehearsal *admit.Rehearsal) {
 	e.addAll(Refused, "", rehearsal.Refusals)
 	e.addAll(Patched, "", rehearsal.Patched)
-	e.addAll(Undecided, "Depends on the writer's rights. Without them: ", rehearsal.WithoutRights)
+	e.dependsOnRights("Depends on the writer's rights.", rehearsal.WithoutRights)
 	if _, isProject := e.object.(*v1alpha1.Project); !isProject {
 		e.warn(rehearsal.Warnings...)
 	}
@@ -145,6 +145,9 @@ func (c *checker) keep(admitted project.Object) {
 			return
 		}
 		c.granted[key] = true
+	}
+	if namespace, ok := admitted.(*corev1.Namespace); ok && !metav1.HasLabel(namespace.ObjectMeta, project.Label) && c.Project != "" {
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, project.Label, c.Project)
 	}
 	if admitted != nil {
 		c.known.Put(admitted)
@@ -191,11 +194,11 @@ func (c *checker) judgeInUnknownNamespace(ctx context.Context, e *entry) error {
 	case inside.Denied() && outside.Denied():
 		e.record(inside)
 	case outside.Denied():
-		e.add(Undecided, outside.Refusals[0].Rule, fmt.Sprintf("Refused unless its namespace is in project %q. %s", cmp.Or(guess, unknownProject), advice))
+		e.add(Undecided, outside.Refusals[0].Rule, fmt.Sprintf("Passes if its namespace is in project %q. %s", cmp.Or(guess, unknownProject), advice))
 		e.record(inside)
 	default:
 		e.addAll(Undecided, "Depends on whether its namespace is in a project. "+advice+" In one: ", inside.Refusals)
-		e.addAll(Undecided, "Depends on the writer's rights, if its namespace is in a project. Without them: ", inside.WithoutRights)
+		e.dependsOnRights("Depends on the writer's rights, if its namespace is in a project.", inside.WithoutRights)
 		outside.WithoutRights = withoutRulesOf(outside.WithoutRights, inside.WithoutRights)
 		e.record(outside)
 	}

@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,13 +46,19 @@ var kinds = []*kind{
 func isPathSegment(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 
 // kindOf returns nil for an object that is none of the guard's business, such as Calico's
-// NetworkPolicy. It does recognise one whose apiVersion or kind is misspelt, which must not pass unseen.
+// NetworkPolicy. So that a slip does not pass unseen, it also returns the likely kind for a wrong
+// case, a plural, a wrong group of Kubernetes' or Glowpod's, and an unknown kind of RBAC's or the guard's.
 func kindOf(object manifest.Object) *kind {
 	group := object.GroupVersionKind().Group
+	nearGroup := !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io") || strings.Contains(group, "glowpod")
 	for _, k := range kinds {
-		if strings.EqualFold(object.Kind, k.Kind) && (!strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io") || strings.HasSuffix(group, ".glowpod.dev")) {
+		plural, _ := meta.UnsafeGuessKindToResource(k.GroupVersionKind)
+		if nearGroup && (strings.EqualFold(object.Kind, k.Kind) || strings.EqualFold(object.Kind, plural.Resource)) {
 			return k
 		}
+	}
+	if group == v1alpha1.GroupVersion.Group || group == rbacv1.GroupName && object.Kind != "Role" && object.Kind != "ClusterRole" {
+		return kinds[slices.IndexFunc(kinds, func(k *kind) bool { return k.Group == group })]
 	}
 	return nil
 }
@@ -64,7 +72,7 @@ func (k *kind) decode(source manifest.Object, namespace string) (project.Object,
 		object.SetNamespace("")
 	}
 	if source.GroupVersionKind() != k.GroupVersionKind {
-		return object, fmt.Errorf("no cluster serves kind %q in %q: write apiVersion %s and kind %s", source.Kind, source.APIVersion, k.GroupVersion(), k.Kind)
+		return object, fmt.Errorf("no cluster serves kind %q in %q: spell them as in apiVersion %s, kind %s", source.Kind, source.APIVersion, k.GroupVersion(), k.Kind)
 	}
 	if err != nil && strings.HasSuffix(err.Error(), "of type string") {
 		err = fmt.Errorf("%w: put the value in quotes", err)

@@ -35,6 +35,8 @@ type Finding struct {
 	Name      string     `json:"name"`
 	Rule      admit.Rule `json:"rule,omitempty"`
 	Message   string     `json:"message"`
+	// WithoutRights is the refusal for a writer who lacks the rights that the rule asks for.
+	WithoutRights string `json:"withoutRights,omitempty"`
 }
 
 func (f Finding) String() string {
@@ -66,9 +68,11 @@ type entry struct {
 	findings []Finding
 }
 
+var placeholders = strings.NewReplacer(unnamed, "<namespace>", unknownProject, "<project>")
+
 func (e *entry) add(verdict Verdict, rule admit.Rule, message string) {
 	finding := Finding{
-		Position: e.source.Position, Verdict: verdict, Rule: rule, Message: message,
+		Position: e.source.Position, Verdict: verdict, Rule: rule, Message: placeholders.Replace(message),
 		Kind: e.kind.Kind, Namespace: e.object.GetNamespace(), Name: cmp.Or(e.object.GetName(), e.object.GetGenerateName()),
 	}
 	if finding.Namespace == unnamed {
@@ -80,6 +84,13 @@ func (e *entry) add(verdict Verdict, rule admit.Rule, message string) {
 func (e *entry) addAll(verdict Verdict, preface string, findings []admit.Finding) {
 	for _, finding := range findings {
 		e.add(verdict, finding.Rule, preface+finding.Message)
+	}
+}
+
+func (e *entry) dependsOnRights(message string, refusals []admit.Finding) {
+	for _, refusal := range refusals {
+		e.add(Undecided, refusal.Rule, message)
+		e.findings[len(e.findings)-1].WithoutRights = placeholders.Replace(refusal.Message)
 	}
 }
 

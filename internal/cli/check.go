@@ -23,9 +23,9 @@ type checkCommand struct {
 	release *chart.Release
 	format  *outputFormat
 
-	paths   []string
-	project string
-	quiet   bool
+	paths          []string
+	project        string
+	quiet, explain bool
 }
 
 func newCheck(p *plugin) *cobra.Command {
@@ -41,27 +41,32 @@ func newCheck(p *plugin) *cobra.Command {
 		RunE: func(command *cobra.Command, more []string) error { return c.run(command.Context(), more) },
 	}
 	flags := command.Flags()
-	flags.StringArrayVarP(&c.paths, "filename", "f", nil, "a file, a folder with its subfolders, or - for standard input")
-	flags.StringVar(&c.project, "project", "", "the project of the namespaces that the input does not define")
+	flags.StringSliceVarP(&c.paths, "filename", "f", nil, "a file, a folder with its subfolders, or - for standard input")
+	flags.StringVar(&c.project, "project", "", "the project of the namespaces that the input does not define, or leaves unlabelled")
 	flags.BoolVarP(&c.quiet, "quiet", "q", false, "list only what is refused")
+	flags.BoolVar(&c.explain, "explain", false, "show the refusal that a writer without rights would get")
 	flags.BoolP("recursive", "R", true, "")
-	cobra.CheckErr(errors.Join(flags.MarkHidden("recursive"), command.MarkFlagRequired("filename")))
+	cobra.CheckErr(flags.MarkHidden("recursive"))
 	c.release, c.format = addRelease(command), addOutput(command, formatText, formatJSON, formatYAML)
 	reserveExitOne(command)
 	return command
 }
 
 func (c *checkCommand) run(ctx context.Context, more []string) error {
-	for flag, name := range map[string]string{"project": c.project, "namespace": *c.connection.Namespace} {
-		if name != "" && !project.ValidName(name) {
-			return fmt.Errorf("--%s must be at most 63 lower-case letters, digits and inner hyphens, not %q", flag, name)
-		}
+	if c.paths = append(c.paths, more...); len(c.paths) == 0 {
+		return errors.New("name a file or folder with -f, or pass -f - for standard input")
+	}
+	if err := checkProjectName(c.project); c.project != "" && err != nil {
+		return fmt.Errorf("--project: %w", err)
+	}
+	if name := *c.connection.Namespace; name != "" && !project.ValidName(name) {
+		return fmt.Errorf("--namespace: %q is no namespace's name", name)
 	}
 	settings, err := c.release.Config()
 	if err != nil {
 		return err
 	}
-	objects, err := manifest.Read(append(c.paths, more...), c.In)
+	objects, err := manifest.Read(c.paths, c.In, func(file string) { c.warn(file + " is empty") })
 	if err != nil {
 		return err
 	}
@@ -88,6 +93,9 @@ func (c *checkCommand) print(report *check.Report) error {
 	var text strings.Builder
 	for _, finding := range report.Findings {
 		text.WriteString(terminalText(finding.String()) + "\n")
+		if c.explain && finding.WithoutRights != "" {
+			text.WriteString("  Without them: " + terminalText(finding.WithoutRights) + "\n")
+		}
 	}
 	fmt.Fprintf(&text, "Objects: %d read, %d judged, %d refused, %d patched, %d undecided without a cluster.\n",
 		report.Objects, report.Judged, report.Refused, report.Patched, report.Undecided)

@@ -51,16 +51,16 @@ func TestCheckVerdicts(t *testing.T) {
 	for name, test := range map[string]struct {
 		input, flags, want string
 	}{
-		"a namespace joins":                {shop, "", "patched pod-security, patched join, undecided found"},
+		"a namespace joins":                {shop, "", "patched pod-security, undecided found"},
 		"a plain namespace":                {namespaceText("a", ""), "", ""},
 		"a protected namespace":            {namespaceText("keda", inShop), "", "refused protected"},
 		"the guard's own namespace":        {namespaceText("guard", inShop), "--guard-namespace=guard", "refused protected"},
 		"no longer protected":              {namespaceText("traefik", ""), "--set=network.platformNamespaces={keda}", ""},
-		"a claimed name":                   {documents(namespaceText("shop-x", ""), shopProject("claimPrefix: true")), "", "patched join, patched pod-security, patched join, warning"},
-		"a member before their namespace":  {documents(bindingText(bob+", namespace: shop-a", "edit", "bob"), shop), "", "patched binding-shape, patched grant, undecided grant"},
-		"a member in an environment":       {documents(bindingText(bob+", namespace: shop-dev", "edit", "bob"), shopProject("environments: [dev]")), "", "patched binding-shape, patched grant, undecided grant"},
+		"a claimed name":                   {documents(namespaceText("shop-x", ""), shopProject("claimPrefix: true")), "", "patched join, patched pod-security, warning"},
+		"a member before their namespace":  {documents(bindingText(bob+", namespace: shop-a", "edit", "bob"), shop), "", "patched binding-shape, undecided grant"},
+		"a member in an environment":       {documents(bindingText(bob+", namespace: shop-dev", "edit", "bob"), shopProject("environments: [dev]")), "", "patched binding-shape, undecided grant"},
 		"a member in no project":           {documents(bindingText(bob+", namespace: a", "edit", "bob"), namespaceText("a", "")), "", "refused binding-name"},
-		"a member in an unknown namespace": {bindingText(bob, "edit", "bob"), "", "undecided binding-name, patched binding-shape, patched grant, undecided grant"},
+		"a member in an unknown namespace": {bindingText(bob, "edit", "bob"), "", "undecided binding-name, patched binding-shape, undecided grant"},
 		"a member of another project":      {bindingText(bob, "edit", "bob"), "--project=web", "refused binding-name"},
 		"a wrong hash, wherever it goes":   {bindingText(bob, "edit", "ann"), "", "refused binding-name"},
 		"an ordinary binding":              {bindingText("name: ci", "cluster-admin", "ci"), "", ""},
@@ -80,6 +80,12 @@ func TestCheckVerdicts(t *testing.T) {
 		"a long environment":               {shopProject("environments: [" + strings.Repeat("a", 60) + "]"), "", "refused schema"},
 		"an unknown field":                 {shopProject("environment: [a]"), "", "refused schema"},
 		"a label that YAML reads as true":  {namespaceText("a", "hub.glowpod.dev/project: yes"), "", "refused schema"},
+		"a plural kind":                    {strings.Replace(allowAll, "NetworkPolicy", "NetworkPolicies", 1), "", "refused schema"},
+		"an unknown kind of RBAC's":        {strings.Replace(sharesAdmin, "RoleBinding", "RoleBindng", 1), "", "refused schema"},
+		"a misspelt group":                 {strings.Replace(shopProject(""), "glowpod.dev", "glowpod.io", 1), "", "refused schema"},
+		"a Role":                           {strings.Replace(sharesAdmin, "RoleBinding", "Role", 1), "", ""},
+		"a chart's own namespace":          {documents(allowAll, namespaceText("shop-a", "")), "--project=shop", "refused widen"},
+		"one that opts out":                {documents(allowAll, namespaceText("shop-a", `hub.glowpod.dev/project: ""`)), "--project=shop", ""},
 		"a misspelt kind":                  {strings.Replace(shop, "Namespace", "NameSpace", 1), "", "refused schema"},
 		"another tool's kind of that name": {strings.Replace(allowAll, "networking.k8s.io/v1", "projectcalico.org/v3", 1), "--project=shop", ""},
 	} {
@@ -122,6 +128,13 @@ func TestCheckGivesTheRightNameWithoutTheNamespace(t *testing.T) {
 	require.Contains(t, out, `must be named "`+project.BindingName("my-shop", project.Subject{Kind: "User", Name: "bob"}))
 }
 
+func TestCheckExplainsWhatItCannotDecide(t *testing.T) {
+	t.Parallel()
+	_, out, _ := runCheck(t, documents(namespaceText("a", "hub.glowpod.dev/project: shop"), policyText("name: all", "ingress: [{}]")), "--explain")
+	require.Contains(t, out, "[found] Depends on the writer's rights.\n  Without them: There is no project \"shop\"")
+	require.Contains(t, out, `{"hub.glowpod.dev/project":"<project>"}`)
+}
+
 func TestCheckTakesTheChartsValues(t *testing.T) {
 	t.Parallel()
 	values := filepath.Join(t.TempDir(), "values.yaml")
@@ -142,7 +155,7 @@ func TestCheckExitsTwoWhenItCannotJudge(t *testing.T) {
 		{fine, "-f=missing.yaml", "missing.yaml: no such file"},
 		{fine, "--values=missing.yaml", "reading --values"},
 		{fine, "--set=podSecurity.enforce=strict", "enforce"},
-		{fine, "--project=Shop", "--project must be"},
+		{fine, "--project=Shop", "--project: "},
 		{fine, "--unknown", "unknown flag"},
 	} {
 		code, out, errOut := runCheck(t, test.input, test.flag)

@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -26,8 +27,9 @@ const (
 )
 
 // Read returns the objects under the paths, in order. It reads on after an error, and reports them all.
-func Read(paths []string, stdin io.Reader) ([]Object, error) {
-	r := &reader{seen: sets.New[string]()}
+// blank hears of each file with nothing in it, which is what a failed render leaves.
+func Read(paths []string, stdin io.Reader, blank func(file string)) ([]Object, error) {
+	r := &reader{blank: blank, seen: sets.New[string]()}
 	for _, path := range paths {
 		if path == Stdin {
 			r.stream("<stdin>", stdin, false)
@@ -41,6 +43,7 @@ func Read(paths []string, stdin io.Reader) ([]Object, error) {
 type reader struct {
 	objects []Object
 	errs    []error
+	blank   func(file string)
 	// seen holds real paths, so that overlapping arguments and looping links read each file once.
 	seen sets.Set[string]
 }
@@ -100,6 +103,8 @@ func (r *reader) stream(name string, in io.Reader, found bool) {
 		r.errs = append(r.errs, fmt.Errorf("reading %s: %w", name, err))
 	case len(text) > maxSize:
 		r.errs = append(r.errs, fmt.Errorf("%s is larger than %d MiB; split it into several files", name, maxSize>>20))
+	case len(bytes.TrimSpace(text)) == 0:
+		r.blank(name)
 	default:
 		objects, err := parse(name, lineEnds.Replace(string(text)), found)
 		r.objects, r.errs = append(r.objects, objects...), append(r.errs, err)

@@ -45,7 +45,7 @@ func places(t *testing.T, objects []Object, err error) (described []string) {
 	return described
 }
 
-func read(text string) ([]Object, error) { return Read([]string{Stdin}, strings.NewReader(text)) }
+func read(text string) ([]Object, error) { return Read([]string{Stdin}, strings.NewReader(text), nil) }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
@@ -102,7 +102,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { clear(p); return len(p), nil }
 
 func TestInputPastTheLimitIsRefused(t *testing.T) {
-	_, err := Read([]string{Stdin}, io.Reader(endless{}))
+	_, err := Read([]string{Stdin}, io.Reader(endless{}), nil)
 	require.EqualError(t, err, "<stdin> is larger than 128 MiB; split it into several files")
 
 	bomb := []byte("a0: &a0 [x, x]\n")
@@ -130,11 +130,14 @@ func TestFolders(t *testing.T) {
 	named := write("d.txt", pod)
 	require.NoError(t, os.Symlink(dir, filepath.Join(dir, "sub", "loop")))
 
-	objects, err := Read([]string{dir, twice, named}, nil)
+	blank := write("e.yaml", "\n")
+	var blanks []string
+	objects, err := Read([]string{dir, twice, named}, nil, func(file string) { blanks = append(blanks, file) })
 	require.Equal(t, []string{"a.yaml:1 Pod", "b.YML:1 Pod", "d.txt:1 Pod"}, places(t, objects, err))
+	require.Equal(t, []string{blank}, blanks)
 
 	write("sub/typo.yaml", "apiversion: v1\nkind: Namespace\nmetadata: {name: a}")
-	_, err = Read([]string{dir, filepath.Join(dir, "missing")}, nil)
+	_, err = Read([]string{dir, filepath.Join(dir, "missing")}, nil, func(string) {})
 	require.ErrorContains(t, err, "typo.yaml:1: not a Kubernetes object")
 	require.ErrorContains(t, err, "missing: no such file")
 }

@@ -74,7 +74,11 @@ func TestCheckAgreesWithTheCluster(t *testing.T) {
 			}
 		}
 		marks := func() int {
+			// Those that the API server adds, and the guard's own records, go unreported.
 			delete(object.GetLabels(), "kubernetes.io/metadata.name")
+			delete(object.GetLabels(), fillingLabel)
+			delete(object.GetAnnotations(), "guard.glowpod.dev/moved-by")
+			delete(object.GetAnnotations(), stamp)
 			return len(object.GetLabels()) + len(object.GetAnnotations())
 		}
 		sent, err := marks(), e.Create(e.ctx, object)
