@@ -63,6 +63,10 @@ func printDiagnosis(out io.Writer, report *doctor.Report, listWrites bool) error
 		}
 		_, _ = fmt.Fprintln(out) // the last line reports a broken pipe
 	}
-	_, err := fmt.Fprintf(out, "Problems: %d. Warnings: %d. Skipped: %d.\n", report.Count(doctor.Problem), report.Count(doctor.Warning), report.Count(doctor.Skipped))
+	hint := ""
+	if !listWrites && len(report.Writes) > 0 {
+		hint = " --writes lists each write."
+	}
+	_, err := fmt.Fprintf(out, "Problems: %d. Warnings: %d. Skipped: %d.%s\n", report.Count(doctor.Problem), report.Count(doctor.Warning), report.Count(doctor.Skipped), hint)
 	return err
 }

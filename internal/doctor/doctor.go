@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,21 +62,18 @@ func Run(ctx context.Context, api *rest.Config, release chart.Release) (*Report,
 
 	checks := e.checks()
 	results := make([]notes, len(checks))
-	var group errgroup.Group
+	var running sync.WaitGroup
 	for i, check := range checks {
-		group.Go(func() error {
+		running.Go(func() {
 			results[i].check = check.name
 			if err := check.run(ctx, &results[i]); apierrors.IsForbidden(err) {
 				results[i].add(Skipped, "%v", err)
 			} else if err != nil {
-				return fmt.Errorf("checking %s: %w", check.name, err)
+				results[i].add(Problem, "The cluster did not answer, so try again: %v", err)
 			}
-			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
+	running.Wait()
 	report := &Report{Installed: e.installed, Writes: e.writes}
 	for _, result := range results {
 		report.Findings = append(report.Findings, result.findings...)

@@ -11,7 +11,7 @@ import (
 )
 
 func running(name, image string, args ...string) workload {
-	return workload{daemonSet, metav1.ObjectMeta{Name: name}, &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Image: image, Args: args}}}}}
+	return workload{daemonSet, metav1.ObjectMeta{Name: name}, &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Image: image, Args: args}}}}, false}
 }
 
 func TestWhatEnforcesPolicies(t *testing.T) {

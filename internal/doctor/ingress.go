@@ -42,11 +42,17 @@ func (e *exam) checkIngress(ctx context.Context, n *notes) error {
 	// Each namespace is reported once, as one setting lets in all that runs there.
 	seen := map[string]bool{}
 	fromNamespace := func(level Level, what, name string) {
-		if namespace := e.store.Namespace(name); !seen[name] && namespace != nil && namespace.Project == "" {
-			seen[name] = true
-			e.noteShutOut(n, level, what, network.Endpoint{Namespace: namespace.Namespace},
-				"Add "+name+" to the chart's network.platformNamespaces, or to a Project's spec.network.allowFromNamespaces.")
+		namespace := e.store.Namespace(name)
+		if seen[name] || namespace == nil {
+			return
 		}
+		seen[name] = true
+		fix := "Add " + name + " to the chart's network.platformNamespaces, keeping the entries that are there, or to a Project's spec.network.allowFromNamespaces."
+		if namespace.Project != "" {
+			level, what = Warning, what+", which is in project "+namespace.Project+"," // it may be that team's own
+			fix = "If it serves them too, take its namespace out of the project. Then: " + fix
+		}
+		e.noteShutOut(n, level, what, network.Endpoint{Namespace: namespace.Namespace}, fix)
 	}
 	for _, w := range workloads {
 		switch {
@@ -68,7 +74,7 @@ func (e *exam) checkIngress(ctx context.Context, n *notes) error {
 		}
 	}
 	for _, w := range workloads {
-		if isScraper(w) {
+		if isScraper(w) && !w.inProject {
 			fromNamespace(Warning, "Metrics scraper "+w.String(), w.Namespace)
 		}
 	}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -103,10 +104,11 @@ func (e *exam) checkInstall(_ context.Context, n *notes) error {
 	case e.running.Mode == config.Audit:
 		n.add(Warning, "The guard in %s is in audit mode, so it refuses and writes nothing. Set the chart's mode=enforce when ready.", e.namespace)
 	default:
-		n.add(OK, "The guard in %s enforces.", e.namespace)
+		n.add(OK, "The guard in %s is set to enforce.", e.namespace)
 	}
 	if e.running != nil && e.settings != e.running {
-		n.add(OK, "What follows is a preview of an upgrade to the chart's defaults and the values given.")
+		changed := cmp.Or(strings.Join(changedSettings(e.running, e.settings), ", "), "nothing")
+		n.add(OK, "What follows is a preview of an upgrade to the chart's defaults and the values given, which changes: %s.", changed)
 	}
 	return nil
 }

@@ -89,6 +89,8 @@ func readProjects(ctx context.Context, clients kubernetes.Interface, cluster *pr
 	return p, nil
 }
 
+const changed project.Change = "changed"
+
 func (p *projects) plan() {
 	var names []string
 	p.store.Subscribe(func(name string) { names = append(names, name) })
@@ -98,10 +100,15 @@ func (p *projects) plan() {
 			p.states = append(p.states, state)
 		}
 		for _, problem := range state.Problems() {
-			problem.Message = name + ": " + problem.Message
+			if problem.Message = name + ": " + problem.Message; problem.Reason == project.NotSpread {
+				problem.Message += " See `kubectl glowpod member apply --project " + name + "`."
+			}
 			p.problems = append(p.problems, problem)
 		}
 		for _, write := range state.Plan() {
+			if write.Change == project.Repaired {
+				write.Change = changed // other settings, and not only damage, lead to that
+			}
 			if write.Change != project.Settled { // that comes in its own time, and changes no access
 				p.writes = append(p.writes, Write{name, write.Ref, write.Change})
 			}
@@ -124,9 +131,11 @@ func (e *exam) checkWrites(_ context.Context, n *notes) error {
 	case len(e.writes) == 0:
 		n.add(OK, "The guard has nothing to write.")
 	case e.enforces():
-		n.add(Warning, "The guard has yet to write, for %s: %s. List them with --writes; if they stay, its log says why.", where, what)
+		n.add(Warning, "The guard has yet to write, for %s: %s. If these stay, its log says why.", where, what)
+	case slices.ContainsFunc(e.writes, func(write Write) bool { return write.Change == project.Removed }):
+		n.add(Warning, "The guard would remove access or isolation. It would write, for %s: %s.", where, what)
 	default:
-		n.add(OK, "The guard would write, for %s: %s. List them with --writes.", where, what)
+		n.add(OK, "The guard would write, for %s: %s.", where, what)
 	}
 	return nil
 }

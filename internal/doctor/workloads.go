@@ -8,11 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// workload is a controller of pods outside every project. A tenant's says nothing of the platform.
+// workload is a controller of pods.
 type workload struct {
 	kind string
 	metav1.ObjectMeta
-	pods *corev1.PodTemplateSpec
+	pods      *corev1.PodTemplateSpec
+	inProject bool
 }
 
 func (w workload) String() string { return w.kind + " " + w.Namespace + "/" + w.Name }
@@ -28,8 +29,8 @@ const daemonSet = "DaemonSet"
 // readWorkloads leaves out those that want no pod: providers keep DaemonSets for features that are off.
 func (e *exam) readWorkloads(ctx context.Context) (workloads []workload, err error) {
 	add := func(kind string, meta metav1.ObjectMeta, pods *corev1.PodTemplateSpec, wanted int32) {
-		if namespace := e.store.Namespace(meta.Namespace); wanted > 0 && namespace != nil && namespace.Project == "" {
-			workloads = append(workloads, workload{kind, meta, pods})
+		if namespace := e.store.Namespace(meta.Namespace); wanted > 0 && namespace != nil {
+			workloads = append(workloads, workload{kind, meta, pods, namespace.Project != ""})
 		}
 	}
 	daemonSets, err := e.clients.AppsV1().DaemonSets("").List(ctx, all)
@@ -56,11 +57,11 @@ func (e *exam) readWorkloads(ctx context.Context) (workloads []workload, err err
 	return workloads, nil
 }
 
-// agent finds the DaemonSet that has one of these names, or a container of one.
+// agent finds the DaemonSet that has one of these names, or a container of one. A tenant's says nothing of the platform.
 func agent(workloads []workload, names ...string) *workload {
 	for i, w := range workloads {
 		named := func(c corev1.Container) bool { return slices.Contains(names, c.Name) }
-		if w.kind == daemonSet && (slices.Contains(names, w.Name) || slices.ContainsFunc(w.pods.Spec.Containers, named)) {
+		if w.kind == daemonSet && !w.inProject && (slices.Contains(names, w.Name) || slices.ContainsFunc(w.pods.Spec.Containers, named)) {
 			return &workloads[i]
 		}
 	}

@@ -187,9 +187,19 @@ func TestDoctor(t *testing.T) {
 	e.doctor("").says("certificate", "ok", "problem: Secret glowpod-system/serving is missing")
 	e.create(secret)
 	healthy := e.doctor("").
-		says("install", "ok: The guard in glowpod-system enforces.").says("webhooks", "ok").says("apiservice", "ok").says("syncer", "ok").
+		says("install", "ok: The guard in glowpod-system is set to enforce.").says("webhooks", "ok").says("apiservice", "ok").says("syncer", "ok").
 		says("certificate", "ok: The webhooks' CA is valid", "ok: The serving certificate in Secret serving is valid")
 	require.Zero(t, healthy.Count(doctor.Problem), healthy.Findings)
+
+	e.doctor("--set=network.metadata.enabled=false,"+fixes).
+		says("install", "ok", "ok: What follows is a preview of an upgrade to the chart's defaults and the values given, which changes: network.metadata.enabled, network.metadata.exceptions.").
+		says("writes", "warning: The guard would remove access or isolation. It would write, for shop: NetworkPolicy removed: 2.")
+	e.create(namespace("infra", "infra"))
+	e.awaitFilled("infra")
+	e.runAgent("infra", "proxy", "traefik:v3", false)
+	e.doctor("").says("ingress", "warning: Ingress controller DaemonSet infra/proxy, which is in project infra, is shut out of shop.")
+	out, _ = e.verdictOf("", "network map -o json")
+	require.NotContains(t, out, `"anyone"`, "monitoring has no isolation, and its label counts for nothing")
 
 	auditor := e.as("auditor")
 	e.create(clusterBinding("auditor", "view", user(auditor.name)), member("shop", "shop-a", "clashing", "edit"))
