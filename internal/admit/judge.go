@@ -44,6 +44,8 @@ type Judge struct {
 	AuditOnly bool
 	// ArgoCD has no controllers if it is the zero value.
 	ArgoCD argocd.Reader
+	// offlineArgoCD takes its place where there is no cluster.
+	offlineArgoCD *OfflineArgoCD
 }
 
 // review is one pass over one request.

@@ -81,7 +81,7 @@ func (r *review) argoCDConfigMap(ctx context.Context, old, object *corev1.Config
 	if object.Name != argocd.PolicyConfigMap {
 		return r.expectationTable(ctx, object)
 	}
-	appProjects, err := r.ArgoCD.AppProjects(ctx, object.Namespace)
+	appProjects, err := r.argoCDObjects().AppProjects(ctx, object.Namespace)
 	after, invalid := argocd.Load(ctx, argocd.Source{Data: object.Data, Projects: appProjects})
 	if problems, ok := errors.AsType[argocd.Problems](invalid); ok {
 		r.refuse(ArgoCDPolicy.says("Argo CD could not load ConfigMap %q, which can lock out everyone, admin included. %s", object.Name, problemSentences(problems)))
@@ -110,7 +110,7 @@ func (r *review) appProject(ctx context.Context, old, object *argocd.AppProject)
 		r.refuse(ArgoCDPolicy.says("Argo CD's own API would refuse these roles. %s", problemSentences(added)))
 		return nil
 	}
-	source, err := r.ArgoCD.Source(ctx, object.Namespace)
+	source, err := r.argoCDObjects().Source(ctx, object.Namespace)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (r *review) appProject(ctx context.Context, old, object *argocd.AppProject)
 
 // expectations refuses for the rows that held before. before is nil if it did not load, and any repair passes.
 func (r *review) expectations(ctx context.Context, namespace string, before, after *argocd.Policy) error {
-	tables, err := r.ArgoCD.Tables(ctx, namespace)
+	tables, err := r.argoCDObjects().Tables(ctx, namespace)
 	var broken []string
 	for _, table := range tables {
 		rows, problems := expectationsIn(&table)
@@ -161,7 +161,7 @@ func (r *review) expectationTable(ctx context.Context, table *corev1.ConfigMap) 
 		return nil
 	}
 	r.Warnings = problemLines(argocd.Caveats(rows))
-	source, err := r.ArgoCD.Source(ctx, table.Namespace)
+	source, err := r.argoCDObjects().Source(ctx, table.Namespace)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,8 @@ type Options struct {
 	Namespace string
 	// Project is that of the namespaces which the input does not define, or defines without the label.
 	Project string
+	// ArgoCD is whether the guard checks Argo CD's own objects.
+	ArgoCD bool
 }
 
 type checker struct {
@@ -44,21 +46,25 @@ type checker struct {
 	defined map[string]manifest.Position
 	// granted holds the bindings that known has, by name and role.
 	granted map[[2]string]bool
+	// argoCD holds each namespace's.
+	argoCD map[string]*admit.OfflineArgoCD
 }
 
 // Run judges the objects together, whatever their order.
 func Run(ctx context.Context, objects []manifest.Object, options Options) (*Report, error) {
 	c := &checker{
 		Options: options, known: store.Offline(options.Cluster, false), schema: sync.OnceValues(loadProjectSchema),
-		defined: map[string]manifest.Position{}, granted: map[[2]string]bool{},
+		defined: map[string]manifest.Position{}, granted: map[[2]string]bool{}, argoCD: map[string]*admit.OfflineArgoCD{},
 	}
 	var entries []*entry
 	for _, object := range objects {
 		if kind := kindOf(object); kind != nil {
 			entries = append(entries, &entry{source: object, kind: kind})
+		} else if e := argoCDEntry(object); e != nil && options.ArgoCD {
+			entries = append(entries, e)
 		}
 	}
-	for _, kind := range kinds {
+	for _, kind := range slices.Concat(kinds, argoCDKinds) {
 		for _, e := range entries {
 			if e.kind != kind {
 				continue
@@ -89,6 +95,9 @@ func (c *checker) warnAfresh(ctx context.Context, e *entry) error {
 }
 
 func (c *checker) check(ctx context.Context, e *entry) error {
+	if slices.Contains(argoCDKinds, e.kind) {
+		return c.checkArgoCD(ctx, e)
+	}
 	var invalid error
 	e.object, invalid = e.kind.decode(e.source, cmp.Or(c.Namespace, unnamed))
 	if _, isProject := e.object.(*v1alpha1.Project); isProject && invalid == nil {

@@ -73,7 +73,7 @@ func (c *checkCommand) run(ctx context.Context, more []string) error {
 	if len(objects) == 0 {
 		return errors.New("the input holds no Kubernetes object; check the path, or the command that writes it")
 	}
-	report, err := check.Run(ctx, objects, check.Options{Cluster: settings.Cluster(), Namespace: *c.connection.Namespace, Project: c.project})
+	report, err := check.Run(ctx, objects, check.Options{Cluster: settings.Cluster(), Namespace: *c.connection.Namespace, Project: c.project, ArgoCD: settings.ArgoCD.CheckPolicies})
 	if err != nil {
 		return err
 	}
