@@ -1,7 +1,6 @@
 DEV_DIR ?= .dev
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 export DEV_DIR SET
-CONTROLLER_GEN = "$$(go -C tools/controller-gen tool -n controller-gen)"
 
 # Tests run in their own folders, so a relative path would not hold.
 ifdef KUBE_BIN
@@ -56,14 +55,11 @@ lint: ## Run the type check, go vet, golangci-lint and helm lint
 	"$$(tools/install.sh helm)/helm" lint --quiet --strict charts/glowpod-guard
 
 generate: ## Write the CRD and deep-copy code, the chart's schema and reference, manifests/ and certs/
-	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/glowpod-guard/templates
-	tools/render.sh .
+	tools/generate.sh .
 
 check-generated: ## Fail if a generated file, a go.mod or a go.sum is out of date
-	$(CONTROLLER_GEN) object paths=./api/... output:stdout | diff - api/v1alpha1/zz_generated.deepcopy.go
-	$(CONTROLLER_GEN) crd paths=./api/... output:stdout | diff - charts/glowpod-guard/templates/guard.glowpod.dev_projects.yaml
-	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && cp -R charts "$$fresh" && tools/render.sh "$$fresh" && \
-		for folder in charts manifests certs; do diff -r $$folder "$$fresh/$$folder" || exit; done
+	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && cp -R go.mod go.sum api charts "$$fresh" && tools/generate.sh "$$fresh" && \
+		for folder in api charts manifests certs; do diff -r $$folder "$$fresh/$$folder" || exit; done
 	for module in . test/fluxapply test/certmanager tools/*/; do go -C $$module mod tidy -diff || exit; done
 
 .PHONY: tools

@@ -53,6 +53,9 @@ func newRoot() *cobra.Command {
 			if err := options.Callers.Validate(); err != nil {
 				return err
 			}
+			if options.StallLimit <= 0 {
+				return errors.New("--stall-limit must be above zero, such as 5m")
+			}
 			logger := newLogger()
 			if err := serve(from, options, logger); err != nil {
 				logger.Fatal("stopped", zap.Error(err))

@@ -98,6 +98,13 @@ func (s site) follow(heading string) {
 	s.run("bash", "-euc", `cd "$1"; ln -sfn "$2" charts; PATH=$3:$PATH; `+string(commands[1]), "-", s.home, s.path("charts"), filepath.Dir(s.cluster.Tools.Helm))
 }
 
+// outage leaves the webhooks and the APIService with nothing behind them, as an image that cannot be pulled does.
+func (s site) outage() {
+	s.own("delete", "deployment/"+cluster.Name)
+	s.own("wait", "apiservice/v1alpha1.access.guard.glowpod.dev", "--for=condition=Available=false")
+	eventually(s.t, 0, func() int { return len(s.pods()) })
+}
+
 // mainJob leaves a project with a Project, an owner and a member.
 func (s site) mainJob() (project string, namespaces []string, owner *person) {
 	s.t.Helper()
@@ -330,11 +337,13 @@ func TestInstallWithOwnCertificatesAndAnOutage(t *testing.T) {
 	s.create(member("payments", namespaces[0], "bob", "edit"))
 	s.hasAccess("payments", "bob", namespaces, "edit grant", "edit copy")
 
-	t.Log("In an outage, revoking and breaking the glass work as documented.")
-	s.own("scale", "deployment/"+cluster.Name, "--replicas=0")
-	eventually(t, 0, func() int { return len(s.pods()) })
+	t.Log("In an outage, revoking, upgrading, breaking the glass and uninstalling work as documented.")
+	s.outage()
 	s.follow("Revoking during an outage")
 	s.hasAccess("payments", "bob", namespaces, "", "")
+	s.follow("Upgrade")
+	s.awaitRollout()
+	s.outage()
 	grant := member("payments", namespaces[0], "eve", "view")
 	require.ErrorContains(t, s.Create(s.ctx, grant), "failed calling webhook")
 	s.follow("Breaking the glass")
@@ -343,10 +352,11 @@ func TestInstallWithOwnCertificatesAndAnOutage(t *testing.T) {
 	s.awaitRollout()
 	s.mainJob()
 	s.hasAccess("payments", "bob", namespaces, "", "")
+	s.outage()
+	s.follow("Uninstall")
+	s.leftNoHooks()
 
 	t.Log("From an issuer of the user's.")
-	s.helm("uninstall", cluster.Name)
-	s.leftNoHooks()
 	require.NoError(t, s.cluster.StartCertManager(s.ctx))
 	s.kubectl("---\n{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: company}, spec: {selfSigned: {}}}", "create", "--filename=-")
 	s.deploy("install", "--set=tls.issuerRef.name=company,tls.issuerRef.kind=ClusterIssuer")

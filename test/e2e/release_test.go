@@ -38,7 +38,12 @@ func worksAnywhere(t *testing.T, bin, guard string) {
 	require.Contains(t, run(guard, "--help"), "Usage:\n  glowpod-guard --config FILE --cert-dir FOLDER")
 	require.Contains(t, run("kubectl-glowpod", "--help"), "member")
 
-	for args, want := range map[string]string{"": "--config and --cert-dir are required", "--confg": "unknown flag: --confg", "serve": `unknown command "serve"`} {
+	for args, want := range map[string]string{
+		"":        "--config and --cert-dir are required",
+		"--confg": "unknown flag: --confg",
+		"serve":   `unknown command "serve"`,
+		"--config=a --cert-dir=b --stall-limit=0": "--stall-limit must be above zero",
+	} {
 		out, err := exec.CommandContext(t.Context(), filepath.Join(bin, guard), strings.Fields(args)...).CombinedOutput()
 		require.Error(t, err)
 		require.Contains(t, string(out), want)

@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Writes all that follows from the chart under ROOT: its schema and reference, manifests/ and certs/.
+# Writes every generated file under ROOT, which is the checkout or a copy of it.
 set -euo pipefail
 root=$(cd "${1:?usage: $0 ROOT}" && pwd)
 chart=$root/charts/glowpod-guard
 cd "$(dirname "$0")"
+
+controller_gen=$(go -C controller-gen tool -n controller-gen)
+(cd "$root" && "$controller_gen" object crd paths=./api/... output:crd:dir="$chart/templates")
 
 go -C helm-schema tool helm-values-schema-json --values "$chart/values.yaml" --output "$chart/values.schema.json" \
   --draft 7 --indent 2 --use-helm-docs --no-additional-properties --schema-root.additional-properties=false
