@@ -107,7 +107,11 @@ func (n *Node) startContainer(ctx context.Context, pod *corev1.Pod, root, addres
 		return nil, err
 	}
 	account := map[string][]byte{"token": []byte(token), "ca.crt": c.Admin.CAData, "namespace": []byte(pod.Namespace)}
-	if err := errors.Join(project(filepath.Join(root, "var/run/secrets/kubernetes.io/serviceaccount"), "1", account), os.CopyFS(root, os.DirFS(n.image.Root))); err != nil {
+	if err := project(filepath.Join(root, "var/run/secrets/kubernetes.io/serviceaccount"), "1", account); err != nil {
+		return nil, err
+	}
+	// A binary written by this process could still be open in a child that it is forking, and would not run.
+	if _, err := output(ctx, "cp", "-a", n.image.Root+"/.", root); err != nil {
 		return nil, err
 	}
 
