@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/zapr"
@@ -38,6 +39,7 @@ func main() {
 func newRoot() *cobra.Command {
 	var options server.Options
 	var from source
+	var memoryLimit int64
 	root := &cobra.Command{
 		Use:               "glowpod-guard --config FILE --cert-dir FOLDER",
 		Long:              description,
@@ -55,6 +57,9 @@ func newRoot() *cobra.Command {
 			}
 			if options.StallLimit <= 0 {
 				return errors.New("--stall-limit must be above zero, such as 5m")
+			}
+			if memoryLimit > 0 {
+				debug.SetMemoryLimit(memoryLimit / 100 * 85) // Go does not count the binary itself
 			}
 			logger := newLogger()
 			if err := serve(from, options, logger); err != nil {
@@ -77,6 +82,7 @@ func newRoot() *cobra.Command {
 	flags.IntVar(&options.MetricsPort, "metrics-port", 0, "the HTTP `port` of /metrics (default: none)")
 	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "how long to keep serving after SIGTERM, while the Service drops this replica")
 	flags.DurationVar(&options.StallLimit, "stall-limit", 5*time.Minute, "fail /healthz once one pass of the syncer has run this long")
+	flags.Int64Var(&memoryLimit, "memory-limit", 0, "the container's limit in `bytes`, near which garbage is collected sooner")
 	flags.StringVar(&options.Callers.CAFile, "client-ca-file", "", "answer only webhook calls with a certificate from a CA in this `file` (default: any call)")
 	flags.StringArrayVar(&options.Callers.Names, "client-name", nil, "the common `name` that such a certificate must have; may be repeated")
 	flags.DurationVar(&from.renewEvery, "token-renew-interval", time.Hour, "how often to renew the token of a kubeconfig from join")

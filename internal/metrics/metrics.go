@@ -25,9 +25,6 @@ var (
 	info = register.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "info", Help: "Always 1, with the replica's release and mode.",
 	}, []string{"version", "mode"})
-	ready = register.NewGauge(prometheus.GaugeOpts{
-		Name: "ready", Help: "1 once the replica's caches are full.",
-	})
 	decisions = register.NewCounterVec(prometheus.CounterOpts{
 		Name: "decisions_total", Help: "Admission decisions. One that several rules made counts once for each.",
 	}, []string{"decision", "rule"})
@@ -64,9 +61,6 @@ func Start(mode string) {
 		repairs.WithLabelValues(string(kind))
 	}
 }
-
-// Ready records that the caches are full.
-func Ready() { ready.Set(1) }
 
 // Measured times a stage's calls, and counts the decisions that its answers carry for the audit log.
 func Measured(stage string, handler admission.Handler) admission.Handler {

@@ -25,8 +25,10 @@ type draining struct {
 
 func (d *draining) Register(path string, handler http.Handler) {
 	d.Server.Register(path, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		d.calls.RLock()
-		defer d.calls.RUnlock()
+		// A call that comes after the delay is neither waited for nor kept waiting.
+		if d.calls.TryRLock() {
+			defer d.calls.RUnlock()
+		}
 		// The API server keeps its connections, and would stay with this replica to the end.
 		if d.stopping.Load() {
 			w.Header().Set("Connection", "close")
@@ -42,7 +44,7 @@ func (d *draining) ready(*http.Request) error {
 	return nil
 }
 
-// outlast returns a context that ends the delay after ctx does, once no call is in flight.
+// outlast returns a context that ends the delay after ctx does, once the calls begun by then have been answered.
 func (d *draining) outlast(ctx context.Context, delay time.Duration) context.Context {
 	drained, stop := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() {

@@ -117,12 +117,15 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	if err != nil {
 		return err
 	}
-	hooks.Register("/mutate", gate(reviews("mutate", admit.Handler{Judge: judge, Phase: admit.Mutating, Audit: log})))
-	hooks.Register("/validate", gate(reviews("validate", admit.Handler{Judge: judge, Phase: admit.Validating, Audit: log})))
+	for stage, phase := range map[string]admit.Phase{"mutate": admit.Mutating, "validate": admit.Validating} {
+		handler := admit.Handler{Judge: judge, Phase: phase, Audit: log}
+		hooks.Register("/"+stage, gate(reviews(stage, handler)))
+		hooks.Register("/"+stage+selfServicePath, gate(selfServiceReviews(stage, settings, handler)))
+	}
 	hooks.Register("/barrier", gate(reviews("barrier", barrierHandler)))
 	errs := []error{addStore(mgr, projects), mgr.Add(everyReplica(certificate.Start)), addProbes(mgr, hooks, projects, options.StallLimit)}
 	if options.CredentialsReady != nil {
-		errs = append(errs, mgr.AddReadyzCheck("credentials", options.CredentialsReady))
+		errs = append(errs, addReadiness(mgr, "credentials", options.CredentialsReady))
 	}
 	if settings.Fill.Enabled {
 		errs = append(errs, addAggregatedAPI(ctx, mgr, cluster, reviews("fill", fillHandler)))
@@ -186,9 +189,13 @@ func newManager(api *rest.Config, settings *config.Config, options Options, hook
 	})
 }
 
+func addReadiness(mgr manager.Manager, name string, check func(*http.Request) error) error {
+	return mgr.AddReadyzCheck(name, metrics.Readiness(name, check))
+}
+
 func addProbes(mgr manager.Manager, hooks *draining, projects *store.Store, stallLimit time.Duration) error {
 	return errors.Join(
-		mgr.AddReadyzCheck("serving", hooks.ready),
+		addReadiness(mgr, "serving", hooks.ready),
 		mgr.AddHealthzCheck("syncer", func(*http.Request) error { return metrics.Syncer.Stalled(stallLimit) }),
 		mgr.AddHealthzCheck("store", func(*http.Request) error {
 			projects.Exists("") // a store that is locked for good makes the probe time out
@@ -208,7 +215,7 @@ func addAggregatedAPI(ctx context.Context, mgr manager.Manager, cluster *project
 	}
 	mgr.GetWebhookServer().Register(aggregated.Path, api)
 	mgr.GetWebhookServer().Register(aggregated.Path+"/", api)
-	return mgr.AddReadyzCheck("aggregated-api", api.Ready)
+	return addReadiness(mgr, "aggregated-api", api.Ready)
 }
 
 func addStore(mgr manager.Manager, projects *store.Store) error {
@@ -219,14 +226,10 @@ func addStore(mgr manager.Manager, projects *store.Store) error {
 	if err := mgr.Add(everyReplica(func(ctx context.Context) error { return projects.Run(ctx, mgr.GetCache(), definitions) })); err != nil {
 		return err
 	}
-	return mgr.AddReadyzCheck("caches", func(r *http.Request) error {
+	return addReadiness(mgr, "caches", func(r *http.Request) error {
 		ctx, cancel := context.WithTimeout(r.Context(), 500*time.Millisecond)
 		defer cancel()
-		if err := projects.WaitUntilFull(ctx); err != nil {
-			return err
-		}
-		metrics.Ready()
-		return nil
+		return projects.WaitUntilFull(ctx)
 	})
 }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
@@ -61,6 +63,7 @@ func TestMonitoring(t *testing.T) {
 		e.awaitMetric(`admission_duration_seconds_count{stage="validate"}`, int(timed)+1)
 		e.awaitMetric(`writes_total{change="added",kind="RoleBinding"}`, 2)
 		e.awaitMetric(`repairs_total{kind="RoleBinding"}`, 0)
+		e.awaitMetric("ready", 1)
 		require.InDelta(t, time.Now().AddDate(1, 0, 0).Unix(), e.metric("glowpod_guard_certificate_expiry_timestamp_seconds"), 3600)
 	})
 
@@ -93,6 +96,29 @@ func TestMonitoring(t *testing.T) {
 				require.Contains(t, all, name, file)
 			}
 		}
+	})
+
+	t.Run("large calls take turns, and stay within the chart's memory limit", func(t *testing.T) {
+		e := e.in(t)
+		via, guard := e.direct(false)
+		body := []byte(`{"request":{"kind":{"kind":"Secret"},"object":{"x":"` + strings.Repeat("x", 39<<20) + `"}}}`)
+		before := e.metric("go_memstats_sys_bytes")
+		var calls errgroup.Group
+		for range 6 {
+			calls.Go(func() error {
+				response, err := via.Post(guard+"/validate", "application/json", bytes.NewReader(body))
+				if err == nil {
+					err = response.Body.Close()
+				}
+				return err
+			})
+		}
+		e.create(member(project, namespaces[0], "meanwhile", "view"))
+		_ = calls.Wait() // on a busy machine the last may run out of time, and be cut off
+		grown := e.metric("go_memstats_sys_bytes") - before
+		require.Greater(t, grown, float64(len(body)))
+		require.Less(t, grown, float64(400<<20))
+		t.Log(grown/(1<<20), "MiB")
 	})
 
 	t.Run("a stalled syncer lags, and fails the liveness probe", func(t *testing.T) {

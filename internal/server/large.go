@@ -1,0 +1,41 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// smallReview is far above an ordinary review, so that those never queue.
+const smallReview = 256 << 10
+
+// largeReviews counts the bytes of those under way. A call needs no credential, and a few of the
+// largest at once would take a replica past its memory limit.
+var largeReviews = semaphore.NewWeighted(maxReview)
+
+// awaitRoom returns the call's body once there is room for it. Call done when it has been answered.
+func awaitRoom(w http.ResponseWriter, r *http.Request) (body io.Reader, done func(), err error) {
+	deadline := time.Now().Add(callTimeout)
+	if err := http.NewResponseController(w).SetReadDeadline(deadline); err != nil {
+		return nil, nil, err
+	}
+	limited := http.MaxBytesReader(w, r.Body, maxReview)
+	head, err := io.ReadAll(io.LimitReader(limited, smallReview))
+	if err != nil || len(head) < smallReview {
+		return bytes.NewReader(head), func() {}, err
+	}
+	size := r.ContentLength
+	if size < 0 || size > maxReview {
+		size = maxReview
+	}
+	ctx, cancel := context.WithDeadline(r.Context(), deadline)
+	defer cancel()
+	if err := largeReviews.Acquire(ctx, size); err != nil {
+		return nil, nil, err
+	}
+	return io.MultiReader(bytes.NewReader(head), limited), func() { largeReviews.Release(size) }, nil
+}
