@@ -1,7 +1,7 @@
-# docker build .
+# Needs BuildKit, the default since Docker 23: docker build .
 # To use a binary that `make dist` has built, in place of the first stage:
 # docker build --build-context build=dist/linux_amd64 .
-FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26 AS build
+FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26.8 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -25,6 +25,7 @@ test: tools ## Run every Go test that needs no root, fetching what they need
 # The network namespace holds the pods' and the Service's addresses, and has no route out.
 test-install: tools build dist ## As root: build the image, and install it with Helm and cert-manager
 	@tools/install.sh buildah >/dev/null
+	cd / && go mod download $$(sed -n 's/^const ciliumModule = "\(.*\)"/\1/p' "$(CURDIR)/test/e2e/cilium_test.go")
 	go -C test/certmanager build -o ../../bin/certmanager .
 	go test -count=1 -timeout=15m -parallel=8 -tags=install -exec='unshare --net' -run='^TestInstall' ./test/e2e
 

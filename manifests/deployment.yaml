@@ -54,29 +54,135 @@ spec:
         app.kubernetes.io/instance: glowpod-guard
         app.kubernetes.io/managed-by: kustomize
         app.kubernetes.io/name: glowpod-guard
+      # Each pod carries its own copy of the ConfigMap's settings. So new ones bring new pods, and
+      # if those cannot start, the old ones can still restart.
       annotations:
-        guard.glowpod.dev/config-checksum: 6422376f184ef89d9f399e037bc643f38bd1083d88154fc923473c5fb4b5dc94
+        guard.glowpod.dev/config: |
+          argocd:
+            checkPolicies: true
+            clusterName: in-cluster
+            controllers:
+            - system:serviceaccount:*:*argocd*application-controller
+            - system:serviceaccount:*:argocd-manager
+            trackingLabels:
+            - app.kubernetes.io/instance
+            - argocd.argoproj.io/instance
+            trustedApplications: []
+          fill:
+            enabled: true
+          mode: enforce
+          namespace: glowpod-system
+          network:
+            isolation:
+              allowFromCIDRs:
+              - 169.254.7.127/32
+              enabled: true
+            logStore:
+              allowFromNamespaces:
+              - monitoring
+              - kube-system
+              enabled: true
+              namespace: logging
+              podSelector: {}
+            metadata:
+              blockedCIDRs:
+              - 169.254.0.0/16
+              - 168.63.129.16/32
+              - 100.100.100.200/32
+              - fd00:ec2::254/128
+              - fd20:ce::254/128
+              - fd00:c1::a9fe:a9fe/128
+              enabled: true
+              exceptions:
+              - cidrs:
+                - 169.254.0.0/16
+                - 168.63.129.16/32
+                port: 53
+                protocols:
+                - UDP
+                - TCP
+              - cidrs:
+                - 169.254.170.23/32
+                - fd00:ec2::23/128
+                port: 80
+                protocols:
+                - TCP
+              - cidrs:
+                - 169.254.169.252/32
+                port: 988
+                protocols:
+                - TCP
+              - cidrs:
+                - 169.254.169.252/32
+                port: 987
+                protocols:
+                - TCP
+            metricsStore:
+              allowFromNamespaces:
+              - keda
+              enabled: true
+              namespace: monitoring
+              podSelector:
+                matchExpressions:
+                - key: app.kubernetes.io/name
+                  operator: In
+                  values:
+                  - prometheus
+                  - prometheus-agent
+            platformNamespaces:
+            - kube-system
+            - monitoring
+            - cnpg-system
+            - keda
+            - ingress-nginx
+            - traefik
+            - istio-system
+            - gmp-system
+            - glowpod-system
+            podCIDRs: []
+          podSecurity:
+            enforce: baseline
+          protectedNamespaces:
+          - kube-system
+          - monitoring
+          - cnpg-system
+          - keda
+          - ingress-nginx
+          - traefik
+          - istio-system
+          - gmp-system
+          - glowpod-system
+          - logging
+          selfService:
+            groups: []
+          serviceAccount: glowpod-guard
+          shareableRoles:
+          - admin
+          - edit
+          - view
     spec:
       serviceAccountName: glowpod-guard
       priorityClassName: "system-cluster-critical"
       nodeSelector:
         kubernetes.io/os: linux
       affinity:
-        # Only preferred: a replica on the same node is better than none.
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
-            - weight: 100
-              podAffinityTerm:
-                topologyKey: kubernetes.io/hostname
-                labelSelector:
-                  matchLabels:
-                    app.kubernetes.io/name: glowpod-guard
             - weight: 50
               podAffinityTerm:
                 topologyKey: topology.kubernetes.io/zone
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/name: glowpod-guard
+      # Only preferred: a replica on the same node is better than none.
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: glowpod-guard
+          matchLabelKeys: [pod-template-hash]
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
@@ -88,22 +194,19 @@ spec:
           args:
             - --config=/etc/glowpod-guard/config/config.yaml
             - --cert-dir=/etc/glowpod-guard/tls
-            - --host=$(POD_IP)
+            - --host=0.0.0.0
             - --port=9443
             - --health-port=8081
             - --metrics-port=8080
             - --shutdown-delay=5s
+            - --memory-limit=$(MEMORY_LIMIT)
           env:
-            - name: POD_IP
-              valueFrom:
-                fieldRef: {fieldPath: status.podIP}
-            # Near its limit, Go collects garbage sooner.
-            - name: GOMEMLIMIT
+            - name: MEMORY_LIMIT
               valueFrom:
                 resourceFieldRef: {resource: limits.memory, divisor: "1"}
           ports:
-            - {name: https, containerPort: 9443}
             - {name: health, containerPort: 8081}
+            - {name: https, containerPort: 9443}
             - {name: metrics, containerPort: 8080}
           startupProbe:
             httpGet: {path: /healthz, port: health}
@@ -132,6 +235,9 @@ spec:
             - {name: tls, mountPath: /etc/glowpod-guard/tls, readOnly: true}
       volumes:
         - name: config
-          configMap: {name: glowpod-guard}
+          downwardAPI:
+            items:
+              - path: config.yaml
+                fieldRef: {fieldPath: "metadata.annotations['guard.glowpod.dev/config']"}
         - name: tls
           secret: {secretName: "glowpod-guard-tls"}

@@ -89,6 +89,35 @@ webhooks:
       expression: >-
         request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
         (request.operation == "CREATE" || (request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/listed-by"].hasValue() : ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/listed-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k]))) || object.?spec.?network != oldObject.?spec.?network || object.?spec.?environments.orValue([]).exists(e, !(e in oldObject.?spec.?environments.orValue([]))))
+# For audit mode. A forged mark would take effect on the day that the guard enforces, so these still fail closed.
+- name: stamps.mutate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /mutate}
+  rules: []
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        ((object.metadata.?annotations[?"guard.glowpod.dev/granted-by"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/copy-of"].hasValue()) && ( request.operation == "CREATE" || (size(object.?subjects.orValue([])) > size(oldObject.?subjects.orValue([])) || object.?subjects != oldObject.?subjects && object.?subjects.orValue([]).exists(s, !(s in oldObject.subjects))) || (request.kind.kind == "RoleBinding" && object.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") && !(request.kind.kind == "RoleBinding" && oldObject.metadata.?labels[?"guard.glowpod.dev/share"].orValue("") == "project") || (["app.kubernetes.io/managed-by","guard.glowpod.dev/managed-by","guard.glowpod.dev/copy"].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/granted-by","guard.glowpod.dev/copy-of"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])) ))
+- name: listings.mutate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /mutate}
+  rules: []
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (request.operation == "CREATE" ? object.metadata.?annotations[?"guard.glowpod.dev/listed-by"].hasValue() : ([].exists(k, object.metadata.?labels[?k] != oldObject.metadata.?labels[?k]) || ["guard.glowpod.dev/listed-by"].exists(k, object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

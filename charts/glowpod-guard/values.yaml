@@ -98,7 +98,7 @@ protectedNamespaces: [] # @schema item:string
 image:
   # -- The guard's image. None is published, so build one and name it here.
   repository: glowpod-guard # @schema minLength:1
-  # -- Empty means the chart's appVersion.
+  # -- Empty means the chart's appVersion. One that is all digits takes quotes, or `--set-string`.
   tag: ""
   # -- Such as `sha256:…`. It pins the image, whatever the tag.
   digest: "" # @schema pattern:^(sha256:[0-9a-f]{64})?$
@@ -112,7 +112,7 @@ replicas: 2 # @schema minimum:1
 
 # -- Each replica's. There is no CPU limit, as throttling would slow the requests that it admits.
 # Memory grows with the cluster: see Sizing in docs/operations.md.
-resources: # @schema skipProperties; additionalProperties:true
+resources: # @schema skipProperties; patternProperties:{"^(requests|limits)$": {type: object, additionalProperties: true}}
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 512Mi}
 
@@ -126,8 +126,8 @@ nodeSelector: # @schema skipProperties; additionalProperties:{type: string}
 # -- The pods' tolerations.
 tolerations: [] # @schema item:object; itemProperties:{key: {type: string}, operator: {type: string}, value: {type: string}, effect: {type: string}, tolerationSeconds: {type: integer}}
 
-# -- The pods' affinity. A `podAntiAffinity` replaces the chart's, which prefers other nodes and zones.
-affinity: {} # @schema additionalProperties:true
+# -- The pods' affinity. A `podAntiAffinity` replaces the chart's, which prefers other zones.
+affinity: {} # @schema patternProperties:{"^(node|pod|podAnti)Affinity$": {type: object, additionalProperties: true}}
 
 # -- More labels for the pods.
 podLabels: {} # @schema additionalProperties:{type: string}
@@ -155,8 +155,27 @@ argocd:
     - app.kubernetes.io/instance
     - argocd.argoproj.io/instance
 
+# -- Use the nodes' network, where the control plane cannot reach pods, as on EKS with an overlay
+# plugin. Each replica then needs a node of its own, and the namespace the Pod Security level privileged.
+hostNetwork: false
+
+ports:
+  # -- Where a pod serves the webhooks and the aggregated API.
+  https: 9443 # @schema minimum:1024; maximum:65535
+  # -- Where it serves its probes.
+  health: 8081 # @schema minimum:1024; maximum:65535
+  # -- Where it serves its metrics.
+  metrics: 8080 # @schema minimum:1024; maximum:65535
+
+networkPolicy:
+  # -- Let only kube-system and `apiServerCIDRs` call the webhooks. Otherwise any pod can, which can
+  # cause no write but can load the guard. A policy that shuts the API server out is an outage.
+  enabled: false
+  # -- The addresses from which the control plane's calls arrive.
+  apiServerCIDRs: [] # @schema item:string
+
 service:
-  # -- The Service's port, on which the API server reaches the guard. The pods listen on 9443.
+  # -- The Service's port, on which the API server reaches the guard.
   port: 443 # @schema minimum:1; maximum:65535
 
 external:

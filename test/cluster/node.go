@@ -32,7 +32,7 @@ var NodeControllers = []string{"endpoint", "endpointslice", "disruption"}
 
 // Image is a container image, unpacked.
 type Image struct {
-	Root       string
+	Name, Root string
 	Entrypoint []string
 	UID, GID   uint32
 }
@@ -52,7 +52,7 @@ type Node struct {
 	faults []error
 }
 
-// StartNode runs each of the guard's pods from the image, whatever image it names.
+// StartNode runs those of the guard's pods that name the image. The others wait, as for one that cannot be pulled.
 func (c *Cluster) StartNode(ctx context.Context, image Image) (*Node, error) {
 	if err := c.client.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName}}); err != nil {
 		return nil, err

@@ -48,6 +48,9 @@ func (n *Node) runPod(ctx context.Context, pod *corev1.Pod) error {
 		if err := c.client.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil || pod.DeletionTimestamp != nil {
 			return true, err
 		}
+		if container.Image != n.image.Name {
+			return false, nil
+		}
 		if err := c.mountVolumes(ctx, pod, root); apierrors.IsNotFound(err) && running == nil {
 			return false, nil // cert-manager has yet to write the Secret
 		} else if client.IgnoreNotFound(err) != nil {
@@ -95,7 +98,7 @@ func (c *Cluster) reportStatus(ctx context.Context, pod *corev1.Pod, address str
 }
 
 // startContainer runs the image as its own user, in a root that it cannot write to, with the pod's
-// own arguments, variables and service account.
+// own arguments, variables and service account. As all pods share one network, it adds an address.
 func (n *Node) startContainer(ctx context.Context, pod *corev1.Pod, root, address string) (*process, error) {
 	c, container := n.cluster, pod.Spec.Containers[0]
 	token, err := c.token(ctx, metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName})
@@ -116,15 +119,13 @@ func (n *Node) startContainer(ctx context.Context, pod *corev1.Pod, root, addres
 	}
 
 	command := &exec.Cmd{
-		Path: n.image.Entrypoint[0], Args: slices.Concat(n.image.Entrypoint, container.Args), Dir: "/",
+		Path: n.image.Entrypoint[0], Args: slices.Concat(n.image.Entrypoint, container.Args, []string{"--host=" + address}), Dir: "/",
 		Env:         []string{"KUBERNETES_SERVICE_HOST=" + api.Hostname(), "KUBERNETES_SERVICE_PORT=" + api.Port()},
 		SysProcAttr: &syscall.SysProcAttr{Chroot: root, Credential: &syscall.Credential{Uid: n.image.UID, Gid: n.image.GID}},
 	}
 	for _, variable := range container.Env {
 		switch from := variable.ValueFrom; {
 		case from == nil:
-		case from.FieldRef != nil && from.FieldRef.FieldPath == "status.podIP":
-			variable.Value = address
 		case from.ResourceFieldRef != nil && from.ResourceFieldRef.Resource == "limits.memory":
 			variable.Value = strconv.FormatInt(container.Resources.Limits.Memory().Value(), 10)
 		default:
@@ -141,7 +142,7 @@ func (n *Node) startContainer(ctx context.Context, pod *corev1.Pod, root, addres
 func (c *Cluster) mountVolumes(ctx context.Context, pod *corev1.Pod, root string) error {
 	for _, mount := range pod.Spec.Containers[0].VolumeMounts {
 		volume := pod.Spec.Volumes[slices.IndexFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })]
-		files, version, err := c.readVolume(ctx, volume)
+		files, version, err := c.readVolume(ctx, pod, volume)
 		if err != nil {
 			return err
 		}
@@ -152,19 +153,18 @@ func (c *Cluster) mountVolumes(ctx context.Context, pod *corev1.Pod, root string
 	return nil
 }
 
-func (c *Cluster) readVolume(ctx context.Context, volume corev1.Volume) (files map[string][]byte, version string, err error) {
+func (c *Cluster) readVolume(ctx context.Context, pod *corev1.Pod, volume corev1.Volume) (files map[string][]byte, version string, err error) {
 	if volume.Secret != nil {
 		var secret corev1.Secret
 		err = c.client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: volume.Secret.SecretName}, &secret)
 		return secret.Data, secret.ResourceVersion, err
 	}
-	var config corev1.ConfigMap
-	err = c.client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: volume.ConfigMap.Name}, &config)
 	files = map[string][]byte{}
-	for name, text := range config.Data {
-		files[name] = []byte(text)
+	for _, item := range volume.DownwardAPI.Items {
+		key := strings.TrimSuffix(strings.TrimPrefix(item.FieldRef.FieldPath, "metadata.annotations['"), "']")
+		files[item.Path] = []byte(pod.Annotations[key])
 	}
-	return files, config.ResourceVersion, err
+	return files, "1", nil
 }
 
 // project writes files as a kubelet does: they are links through ..data, which moves to each new version at once.

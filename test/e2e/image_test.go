@@ -61,6 +61,7 @@ func image(t *testing.T) (image cluster.Image) {
 	_, err := fmt.Sscanf(inspected.OCIv1.Config.User, "%d:%d", &image.UID, &image.GID)
 	require.NoError(t, err, "a kubelet can tell that a user is not root only from a number")
 	require.NotZero(t, image.UID)
+	image.Name = cluster.Name + ":" + version.Release
 	image.Root, image.Entrypoint = buildah("mount", name), inspected.OCIv1.Config.Entrypoint
 	return image
 }

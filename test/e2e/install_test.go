@@ -95,7 +95,7 @@ func (s site) follow(heading string) {
 	require.NoError(s.t, err)
 	commands := regexp.MustCompile("(?s)# " + heading + "\n.*?```sh\n(.*?)```").FindSubmatch(page)
 	require.NotNil(s.t, commands, heading)
-	s.run("bash", "-euc", `cd "$1"; ln -sfn "$2" charts; PATH=$3:$PATH; `+string(commands[1]), "-", s.home, s.path("charts"), filepath.Dir(s.cluster.Tools.Helm))
+	s.run("sh", "-euc", `cd "$1"; ln -sfn "$2" charts; PATH=$3:$PATH; `+string(commands[1]), "-", s.home, s.path("charts"), filepath.Dir(s.cluster.Tools.Helm))
 }
 
 // outage leaves the webhooks and the APIService with nothing behind them, as an image that cannot be pulled does.
@@ -223,7 +223,10 @@ func (s site) editSelectors() {
 func TestInstallWithHelm(t *testing.T) {
 	s := newSite(t)
 	require.NoError(t, s.cluster.StartCertManager(s.ctx))
-	require.Contains(t, s.deploy("install", "--create-namespace"), "kubectl glowpod member add")
+	notes := s.helm("install", cluster.Name, s.path("charts/glowpod-guard"), "--create-namespace")
+	s.run("sh", "-euc", strings.Join(regexp.MustCompile(`(?m)^ +kubectl .*$`).FindAllString(notes, -1), "\n"))
+	s.awaitAccess("trial", "bob", []string{"trial-prod"}, "edit grant")
+	s.awaitRollout()
 	project, namespaces, owner := s.mainJob()
 	before := s.identities(project)
 	require.Len(t, before, 3*(1+len(namespaces)*(1+2+len(bothPolicies))))
@@ -282,9 +285,11 @@ func TestInstallWithKubectl(t *testing.T) {
 
 	t.Log("The documented backup brings a project back.")
 	s.create(sharedBinding(namespaces[0], "ci", "view", user("ci")))
+	s.kubectl("", "glowpod", "member", "add", "--cluster", "--user=carol", "--role=read-only")
+	carol := clusterBinding("glowpod-member-"+hash("User", "carol"), "")
 	want, _ := s.whoHasWhat(namespaces)
 	s.follow("Backup and restore")
-	s.delete(settings(project))
+	s.delete(settings(project), carol)
 	s.kubectl("", append([]string{"delete", "namespaces"}, namespaces...)...)
 	for _, file := range []string{"namespaces", "projects", "members", "shared"} {
 		out, _ := s.cluster.Kubectl(s.ctx, "", "create", "--filename="+filepath.Join(s.home, file+".yaml"))
@@ -297,6 +302,14 @@ func TestInstallWithKubectl(t *testing.T) {
 		return got
 	})
 	s.awaitFilled(namespaces...)
+	s.delete(carol) // fails unless it is back
+
+	s.kubectl("", "create", "--filename="+ciliumDefinition(t))
+	policies := func() string {
+		out, _ := s.cluster.Kubectl(s.ctx, "", "get", "networkpolicies,ciliumnetworkpolicies", "--all-namespaces", "--output=name") // an error shows in out
+		return out
+	}
+	eventually(t, len(namespaces), func() int { return strings.Count(policies(), "glowpod-allow-cluster-entities") })
 
 	t.Log("Deleting the install keeps the projects, until they are cleaned up.")
 	before := s.identities(project)
@@ -304,43 +317,55 @@ func TestInstallWithKubectl(t *testing.T) {
 	s.leftNoHooks()
 	require.Equal(t, before, s.identities(project))
 	s.follow("Cleaning up")
-	require.NotContains(t, s.kubectl("", "get", "networkpolicies,crds", "--all-namespaces", "--output=name"), "glowpod")
+	require.NotContains(t, policies()+s.kubectl("", "get", "crds", "--output=name"), "glowpod")
 	require.Contains(t, s.contents(namespaces[0]), "ci")
 	require.NotContains(t, strings.Join(s.contents(namespaces[1]), " "), "glowpod-shared-")
 }
 
-func TestInstallWithOwnCertificatesAndAnOutage(t *testing.T) {
-	s := newSite(t)
-	command := exec.CommandContext(s.ctx, s.cluster.Tools.Helm, "install", cluster.Name, s.path("charts/glowpod-guard"))
+// refusedInstall returns what Helm says of an install that must fail.
+func (s site) refusedInstall(flags ...string) string {
+	s.t.Helper()
+	command := exec.CommandContext(s.ctx, s.cluster.Tools.Helm, append([]string{"install", cluster.Name, s.path("charts/glowpod-guard")}, flags...)...)
 	command.Env = s.cluster.Env()
 	out, err := command.CombinedOutput()
-	require.Error(t, err)
-	require.Contains(t, string(out), "this cluster has no cert-manager")
+	require.Error(s.t, err)
+	return string(out)
+}
 
-	t.Log("Without cert-manager, in audit mode.")
+func TestInstallWithOwnCertificatesAndAnOutage(t *testing.T) {
+	s := newSite(t)
+	require.Contains(t, s.refusedInstall("--namespace="+cluster.Namespace), "this cluster has no cert-manager")
+
 	chain, key, err := cert.GenerateSelfSignedCertKey(cluster.ServerName, nil, nil)
 	require.NoError(t, err)
 	s.create(namespace(cluster.Namespace, ""), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: "own"},
 		Data:       map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key},
 	})
-	own := []string{"--set=tls.secretName=own", "--set-file=tls.caBundle=" + s.writeFile(filepath.Join(t.TempDir(), "ca.crt"), string(chain))}
-	s.deploy("install", append(own, "--set=mode=audit")...)
+	own := []string{"--set=tls.secretName=own", "--set-file=tls.caBundle=" + s.writeFile(filepath.Join(s.home, "ca.crt"), string(chain))}
+	require.Contains(t, s.refusedInstall(own...), "the guard needs a namespace of its own")
+
+	t.Log("An install whose pods never start is taken back.")
+	s.refusedInstall(append(own, "--namespace="+cluster.Namespace, "--set=image.tag=missing", "--rollback-on-failure", "--timeout=10s")...)
+	s.leftNoHooks()
+
+	t.Log("Without cert-manager, and on other ports.")
+	s.deploy("install", append(own, "--set=ports.https=10250,ports.health=9001,ports.metrics=9002,networkPolicy.enabled=true,networkPolicy.apiServerCIDRs={10.0.0.0/8}")...)
 	namespaces := []string{s.plainNamespace(), s.plainNamespace()}
 	s.move(namespaces[0], "payments")
 	s.move(namespaces[1], "payments")
-	require.Empty(t, s.contents(namespaces[0]))
-
-	t.Log("From audit to enforce.")
-	s.deploy("upgrade", own...)
-	s.awaitContents(namespaces[0], bothPolicies...)
-	s.create(member("payments", namespaces[0], "bob", "edit"))
+	shared := sharedBinding(s.named("payments-prod", "payments"), "ci", "view", user("robot"))
+	s.create(member("payments", namespaces[0], "bob", "edit"), shared)
+	s.kubectl("", "glowpod", "member", "add", "--cluster", "--user=bob", "--role=read-only")
 	s.hasAccess("payments", "bob", namespaces, "edit grant", "edit copy")
+	require.True(t, s.exists(copyOf(shared, namespaces[0])))
 
 	t.Log("In an outage, revoking, upgrading, breaking the glass and uninstalling work as documented.")
 	s.outage()
 	s.follow("Revoking during an outage")
-	s.hasAccess("payments", "bob", namespaces, "", "")
+	for _, name := range []string{"bob", "robot"} {
+		eventually(t, false, func() bool { return s.as(name).can("get", "", "pods", namespaces[1], "") })
+	}
 	s.follow("Upgrade")
 	s.awaitRollout()
 	s.outage()
@@ -355,11 +380,57 @@ func TestInstallWithOwnCertificatesAndAnOutage(t *testing.T) {
 	s.outage()
 	s.follow("Uninstall")
 	s.leftNoHooks()
+}
 
-	t.Log("From an issuer of the user's.")
+func (s site) named(name, project string) string {
+	s.create(namespace(name, project))
+	s.awaitFilled(name)
+	return name
+}
+
+func TestInstallChangesOfSettings(t *testing.T) {
+	s := newSite(t)
 	require.NoError(t, s.cluster.StartCertManager(s.ctx))
 	s.kubectl("---\n{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: company}, spec: {selfSigned: {}}}", "create", "--filename=-")
-	s.deploy("install", "--set=tls.issuerRef.name=company,tls.issuerRef.kind=ClusterIssuer")
+	const issuer = "--set=tls.issuerRef.name=company,tls.issuerRef.kind=ClusterIssuer"
+	s.deploy("install", "--create-namespace", issuer, "--set=mode=audit")
 	require.Equal(t, "certificate.cert-manager.io/glowpod-guard\n", s.own("get", "certificates,issuers", "--output=name"))
+	audited := s.plainNamespace()
+	s.move(audited, "audited")
+	require.Empty(t, s.contents(audited))
+
+	// stall starts an upgrade whose pods never run.
+	stall := func(values string) {
+		s.helm("upgrade", cluster.Name, s.path("charts/glowpod-guard"), issuer, "--set=image.tag=missing,"+values)
+	}
+	awaitRefusal := func(tenant *person, rule string) {
+		eventually(t, true, func() bool {
+			err := tenant.Create(s.ctx, namespace("external-secrets", ""), client.DryRunAll)
+			return err != nil && strings.Contains(err.Error(), "denied the request: ["+rule+"]")
+		})
+	}
+	dana, otto := s.as("dana", "devs"), s.as("otto", "on call")
+
+	t.Log("From audit to enforce with self-service, of which the old replicas know nothing.")
+	stall("selfService.groups={devs}")
+	awaitRefusal(dana, "upgrade")
+	s.deploy("upgrade", issuer, "--set=selfService.groups={devs}")
+	awaitRefusal(dana, "join")
+	s.awaitContents(audited, bothPolicies...)
+
+	t.Log("An upgrade with a new group, and a value that no replica could start with, leaves the old ones whole.")
+	old := s.pods()[0]
+	stall("selfService.groups={devs,on call},network.metadata.blockedCIDRs={0.0.0.0/0}")
+	awaitRefusal(otto, "upgrade")
+	awaitRefusal(dana, "join")
+	s.own("delete", "pod", old.Name)
+	s.own("wait", "deployment/"+cluster.Name, "--for=jsonpath={.status.readyReplicas}=2", "--timeout=2m")
 	s.mainJob()
+
+	t.Log("Without the fill, and back to audit.")
+	s.deploy("upgrade", issuer, "--set=fill.enabled=false")
+	joiner := s.plainNamespace()
+	s.move(joiner, "audited")
+	s.awaitContents(joiner, bothPolicies...)
+	stall("mode=audit")
 }

@@ -2,6 +2,10 @@
 One webhook. Takes the chart's context as "chart", and:
   name, stage (mutate, validate, barrier or fill), failurePolicy,
   on (namespaces, bindings, policies, projects or pods), operations, and when (the name of a condition).
+  Optionally rule, whose fields replace those of "on", and off, which leaves it with no rule.
+
+No value may add or remove a webhook: pass "off". cert-manager's injector owns each one's caBundle,
+so one that an upgrade drops stays behind as a stub, which is invalid and fails the upgrade.
 */}}
 {{- define "guard.webhook" -}}
 {{- $rules := dict
@@ -11,6 +15,12 @@ One webhook. Takes the chart's context as "chart", and:
   "projects" (dict "apiGroups" (list "guard.glowpod.dev") "apiVersions" (list "v1alpha1") "resources" (list "projects"))
   "pods" (dict "apiGroups" (list "") "resources" (list "pods"))
 -}}
+{{- $path := print "/" .stage }}
+{{- /* With these a replica can tell that it is behind the RBAC: see internal/server/self_service.go. */}}
+{{- if and (eq (toString .when) "namespace") .chart.Values.selfService.groups }}
+{{- $path = print $path "/self-service" }}
+{{- range .chart.Values.selfService.groups }}{{ $path = print $path "/" (sha256sum . | trunc 12) }}{{ end }}
+{{- end -}}
 - name: {{ .name }}.{{ .stage }}.guard.glowpod.dev
   admissionReviewVersions: [v1]
   failurePolicy: {{ .failurePolicy }}
@@ -25,16 +35,20 @@ One webhook. Takes the chart's context as "chart", and:
     service: {namespace: default, name: kubernetes, path: /apis/access.guard.glowpod.dev/v1alpha1/fills}
     {{- else }}
     {{- if .chart.Values.external.url }}
-    url: "{{ (include "guard.external" .chart | fromJson).url }}/{{ .stage }}"
+    url: "{{ (include "guard.external" .chart | fromJson).url }}{{ $path }}"
     {{- else }}
-    service: {namespace: {{ .chart.Release.Namespace | quote }}, name: glowpod-guard, port: {{ .chart.Values.service.port }}, path: /{{ .stage }}}
+    service: {namespace: {{ .chart.Release.Namespace | quote }}, name: glowpod-guard, port: {{ .chart.Values.service.port }}, path: {{ $path }}}
     {{- end }}
     {{- with .chart.Values.tls.caBundle }}
     caBundle: {{ b64enc . }}
     {{- end }}
     {{- end }}
+  {{- if .off }}
+  rules: []
+  {{- else }}
   rules:
-    - {{ merge (get $rules .on) (dict "apiVersions" (list "v1") "operations" (splitList " " .operations)) | toJson }}
+    - {{ merge dict (.rule | default dict) (get $rules .on) (dict "apiVersions" (list "v1") "operations" (splitList " " .operations)) | toJson }}
+  {{- end }}
   {{- with .when }}
   matchConditions:
     - name: concerns-a-project

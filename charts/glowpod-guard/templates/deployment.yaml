@@ -10,14 +10,19 @@ spec:
   selector:
     matchLabels: {{- include "guard.selector" . | nindent 6 }}
   strategy:
-    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- /* A second pod on a node could not have its ports. */}}
+    rollingUpdate: {{ .Values.hostNetwork | ternary "{maxSurge: 0, maxUnavailable: 1}" "{maxSurge: 1, maxUnavailable: 0}" }}
   template:
     metadata:
       labels: {{- merge (include "guard.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- /* The guard reads its settings once, so new ones need new pods. */}}
-      annotations: {{- merge (dict "guard.glowpod.dev/config-checksum" ((include (print .Template.BasePath "/config.yaml") . | fromYaml).data | toJson | sha256sum)) (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
+      # Each pod carries its own copy of the ConfigMap's settings. So new ones bring new pods, and
+      # if those cannot start, the old ones can still restart.
+      annotations: {{- merge (dict "guard.glowpod.dev/config" (index (include (print .Template.BasePath "/config.yaml") . | fromYaml).data "config.yaml")) (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: glowpod-guard
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}
@@ -37,17 +42,22 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
         {{- if not (hasKey (.Values.affinity | default dict) "podAntiAffinity") }}
-        # Only preferred: a replica on the same node is better than none.
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
-            {{- range $key, $weight := dict "kubernetes.io/hostname" 100 "topology.kubernetes.io/zone" 50 }}
-            - weight: {{ $weight }}
+            - weight: 50
               podAffinityTerm:
-                topologyKey: {{ $key }}
+                topologyKey: topology.kubernetes.io/zone
                 labelSelector:
-                  matchLabels: {{- include "guard.selector" $ | nindent 20 }}
-            {{- end }}
+                  matchLabels: {{- include "guard.selector" . | nindent 20 }}
         {{- end }}
+      # Only preferred: a replica on the same node is better than none.
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "guard.selector" . | nindent 14 }}
+          matchLabelKeys: [pod-template-hash]
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
@@ -59,23 +69,20 @@ spec:
           args:
             - --config=/etc/glowpod-guard/config/config.yaml
             - --cert-dir=/etc/glowpod-guard/tls
-            - --host=$(POD_IP)
-            - --port=9443
-            - --health-port=8081
-            - --metrics-port=8080
+            - --host=0.0.0.0
+            - --port={{ .Values.ports.https }}
+            - --health-port={{ .Values.ports.health }}
+            - --metrics-port={{ .Values.ports.metrics }}
             - --shutdown-delay=5s
+            - --memory-limit=$(MEMORY_LIMIT)
           env:
-            - name: POD_IP
-              valueFrom:
-                fieldRef: {fieldPath: status.podIP}
-            # Near its limit, Go collects garbage sooner.
-            - name: GOMEMLIMIT
+            - name: MEMORY_LIMIT
               valueFrom:
                 resourceFieldRef: {resource: limits.memory, divisor: "1"}
           ports:
-            - {name: https, containerPort: 9443}
-            - {name: health, containerPort: 8081}
-            - {name: metrics, containerPort: 8080}
+            {{- range $name, $port := .Values.ports }}
+            - {name: {{ $name }}, containerPort: {{ $port }}}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 2
@@ -100,7 +107,10 @@ spec:
             - {name: tls, mountPath: /etc/glowpod-guard/tls, readOnly: true}
       volumes:
         - name: config
-          configMap: {name: glowpod-guard}
+          downwardAPI:
+            items:
+              - path: config.yaml
+                fieldRef: {fieldPath: "metadata.annotations['guard.glowpod.dev/config']"}
         - name: tls
           secret: {secretName: {{ quote .Values.tls.secretName }}}
 {{- if gt (int .Values.replicas) 1 }}

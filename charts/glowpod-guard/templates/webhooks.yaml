@@ -1,6 +1,8 @@
 {{- $audits := eq .Values.mode "audit" }}
 {{- $closed := dict "chart" . "failurePolicy" ($audits | ternary "Ignore" "Fail") }}
 {{- $labelled := dict "key" "hub.glowpod.dev/project" "operator" "Exists" }}
+{{- $marks := dict "chart" . "failurePolicy" "Fail" "off" (not $audits) }}
+{{- $fill := dict "chart" . "failurePolicy" "Ignore" "off" (not (include "guard.fills" .)) }}
 {{- $open := dict "chart" . "failurePolicy" "Ignore" -}}
 # What could add access or open a network fails closed. Revoking fails open.
 apiVersion: admissionregistration.k8s.io/v1
@@ -12,11 +14,9 @@ webhooks:
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "other-bindings" "on" "bindings" "operations" "UPDATE" "when" "addsNoAccess") $open) }}
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
 {{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "projects" "on" "projects" "operations" "CREATE UPDATE" "when" "settings") $closed) }}
-{{- if $audits }}
-# A forged mark would take effect on the day that the guard enforces, so these still fail closed.
-{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "stamps" "on" "bindings" "operations" "CREATE UPDATE" "when" "claimsTrust") (dict "chart" . "failurePolicy" "Fail")) }}
-{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "listings" "on" "projects" "operations" "CREATE UPDATE" "when" "claimsListing") (dict "chart" . "failurePolicy" "Fail")) }}
-{{- end }}
+# For audit mode. A forged mark would take effect on the day that the guard enforces, so these still fail closed.
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "stamps" "on" "bindings" "operations" "CREATE UPDATE" "when" "claimsTrust") $marks) }}
+{{ include "guard.webhook" (merge (dict "stage" "mutate" "name" "listings" "on" "projects" "operations" "CREATE UPDATE" "when" "claimsListing") $marks) }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -37,15 +37,11 @@ webhooks:
 {{- end }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
 {{- include "argocd.webhooks" . }}
-{{- if not $audits }}
-{{ include "guard.webhook" (merge (dict "stage" "barrier" "name" "pods" "on" "pods" "operations" "CREATE") $closed) }}
+{{ include "guard.webhook" (merge (dict "stage" "barrier" "name" "pods" "on" "pods" "operations" "CREATE" "off" $audits) $closed) }}
   namespaceSelector: {{- include "guard.namespaceSelector" (list "pods.barrier" (dict "key" "guard.glowpod.dev/filling" "operator" "Exists") $labelled) | nindent 4 }}
-{{- end }}
-{{- if include "guard.fills" . }}
-{{ include "guard.webhook" (merge (dict "stage" "fill" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE DELETE" "when" "projectChanges") $open) }}
-{{ include "guard.webhook" (merge (dict "stage" "fill" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE DELETE" "when" "grantChanges") $open) }}
+{{ include "guard.webhook" (merge (dict "stage" "fill" "name" "namespaces" "on" "namespaces" "operations" "CREATE UPDATE DELETE" "when" "projectChanges") $fill) }}
+{{ include "guard.webhook" (merge (dict "stage" "fill" "name" "bindings" "on" "bindings" "operations" "CREATE UPDATE DELETE" "when" "grantChanges") $fill) }}
   # Cheaper than the condition, and enough to pass over the guard's own copies.
   objectSelector:
     matchExpressions:
       - {key: guard.glowpod.dev/copy, operator: DoesNotExist}
-{{- end }}
