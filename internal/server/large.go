@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -32,9 +33,15 @@ func awaitRoom(w http.ResponseWriter, r *http.Request) (body io.Reader, done fun
 	if size < 0 || size > maxReview {
 		size = maxReview
 	}
-	ctx, cancel := context.WithDeadline(r.Context(), deadline)
-	defer cancel()
-	if err := largeReviews.Acquire(ctx, size); err != nil {
+	if r.ProtoMajor == 1 { // as the API server calls a webhook in a cluster
+		ctx, cancel := context.WithDeadline(r.Context(), deadline)
+		defer cancel()
+		err = largeReviews.Acquire(ctx, size)
+	} else if !largeReviews.TryAcquire(size) {
+		// In HTTP/2 a body that waits unread would stall every other call on its connection.
+		err = errors.New("other large reviews are under way")
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	return io.MultiReader(bytes.NewReader(head), limited), func() { largeReviews.Release(size) }, nil

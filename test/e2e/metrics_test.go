@@ -9,11 +9,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
@@ -98,27 +99,30 @@ func TestMonitoring(t *testing.T) {
 		}
 	})
 
-	t.Run("large calls take turns, and stay within the chart's memory limit", func(t *testing.T) {
+	t.Run("large calls stay within the chart's memory limit, and hold up no other", func(t *testing.T) {
 		e := e.in(t)
-		via, guard := e.direct(false)
 		body := []byte(`{"request":{"kind":{"kind":"Secret"},"object":{"x":"` + strings.Repeat("x", 39<<20) + `"}}}`)
-		before := e.metric("go_memstats_sys_bytes")
-		var calls errgroup.Group
-		for range 6 {
-			calls.Go(func() error {
-				response, err := via.Post(guard+"/validate", "application/json", bytes.NewReader(body))
-				if err == nil {
-					err = response.Body.Close()
-				}
-				return err
-			})
+		for _, http2 := range []bool{false, true} {
+			via, guard := e.direct(false)
+			via.Transport.(*http.Transport).ForceAttemptHTTP2 = http2
+			post(t, via, guard+"/validate", nil) // so that in HTTP/2 all share one connection
+			var calls sync.WaitGroup
+			var answered atomic.Int32
+			for range 6 {
+				calls.Go(func() {
+					// One that finds no room in time is cut off.
+					if response, err := via.Post(guard+"/validate", "application/json", bytes.NewReader(body)); err == nil {
+						if response.Body.Close() == nil && response.StatusCode == http.StatusOK {
+							answered.Add(1)
+						}
+					}
+				})
+			}
+			e.create(member(project, namespaces[0], unique("meanwhile"), "view"))
+			calls.Wait()
+			require.Positive(t, answered.Load(), "HTTP/2: %t", http2)
 		}
-		e.create(member(project, namespaces[0], "meanwhile", "view"))
-		_ = calls.Wait() // on a busy machine the last may run out of time, and be cut off
-		grown := e.metric("go_memstats_sys_bytes") - before
-		require.Greater(t, grown, float64(len(body)))
-		require.Less(t, grown, float64(400<<20))
-		t.Log(grown/(1<<20), "MiB")
+		require.Less(t, e.metric("go_memstats_sys_bytes"), float64(450<<20))
 	})
 
 	t.Run("a stalled syncer lags, and fails the liveness probe", func(t *testing.T) {
