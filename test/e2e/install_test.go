@@ -66,11 +66,10 @@ func (s site) helm(args ...string) string {
 }
 
 // deploy installs or upgrades the chart, and waits until only its newest pods are left.
-func (s site) deploy(verb string, flags ...string) string {
+func (s site) deploy(verb string, flags ...string) {
 	s.t.Helper()
-	notes := s.helm(append([]string{verb, cluster.Name, s.path("charts/glowpod-guard")}, flags...)...)
+	s.helm(append([]string{verb, cluster.Name, s.path("charts/glowpod-guard")}, flags...)...)
 	s.awaitRollout()
-	return notes
 }
 
 func (s site) awaitRollout() {
