@@ -280,62 +280,34 @@ webhooks:
       expression: >-
         request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
         (!(object.metadata.?labels[?"hub.glowpod.dev/project"].orValue("") != "" || object.metadata.?name.orValue("").startsWith("kube-") || object.metadata.?name.orValue("") in ["kube-system","monitoring","cnpg-system","keda","ingress-nginx","traefik","istio-system","gmp-system","glowpod-system","logging"] || object.metadata.?name.orValue("") in ["default","keda","monitoring","kube-system"] || object.metadata.?annotations[?"guard.glowpod.dev/left"].hasValue() || object.metadata.?annotations[?"guard.glowpod.dev/moved-by"].hasValue() || object.metadata.?labels[?"guard.glowpod.dev/filling"].hasValue()))
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: glowpod-guard
-      namespace: glowpod-system
-      path: /validate
-      port: 443
+- name: argocd-policies.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
   failurePolicy: Ignore
-  matchConditions:
-  - expression: 'request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard"
-      && (request.?name.orValue("") == "argocd-rbac-cm" ? (request.operation == "CREATE"
-      || object.?data != oldObject.?data) : object.metadata.?labels[?"guard.glowpod.dev/argocd-expectations"].hasValue()
-      && ( request.operation == "CREATE" || object.?data != oldObject.?data || object.?binaryData
-      != oldObject.?binaryData || !oldObject.metadata.?labels[?"guard.glowpod.dev/argocd-expectations"].hasValue()
-      ))'
-    name: concerns-a-project
-  name: argocd-policies.validate.guard.glowpod.dev
-  rules:
-  - apiGroups:
-    - ""
-    apiVersions:
-    - v1
-    operations:
-    - CREATE
-    - UPDATE
-    resources:
-    - configmaps
   sideEffects: None
   timeoutSeconds: 10
-- admissionReviewVersions:
-  - v1
   clientConfig:
-    service:
-      name: glowpod-guard
-      namespace: glowpod-system
-      path: /validate
-      port: 443
-  failurePolicy: Ignore
-  matchConditions:
-  - expression: request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard"
-      && (request.operation == "CREATE" || object.?spec.?roles != oldObject.?spec.?roles)
-    name: concerns-a-project
-  name: argocd-roles.validate.guard.glowpod.dev
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
   rules:
-  - apiGroups:
-    - argoproj.io
-    apiVersions:
-    - v1alpha1
-    operations:
-    - CREATE
-    - UPDATE
-    resources:
-    - appprojects
+    - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["configmaps"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (request.?name.orValue("") == "argocd-rbac-cm" ? (request.operation == "CREATE" || object.?data != oldObject.?data) : object.metadata.?labels[?"guard.glowpod.dev/argocd-expectations"].hasValue() && ( request.operation == "CREATE" || object.?data != oldObject.?data || object.?binaryData != oldObject.?binaryData || !oldObject.metadata.?labels[?"guard.glowpod.dev/argocd-expectations"].hasValue() ))
+- name: argocd-roles.validate.guard.glowpod.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 10
+  clientConfig:
+    service: {namespace: "glowpod-system", name: glowpod-guard, port: 443, path: /validate}
+  rules:
+    - {"apiGroups":["argoproj.io"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE"],"resources":["appprojects"]}
+  matchConditions:
+    - name: concerns-a-project
+      expression: >-
+        request.userInfo.username != "system:serviceaccount:glowpod-system:glowpod-guard" &&
+        (request.operation == "CREATE" || object.?spec.?roles != oldObject.?spec.?roles)
 - name: argocd-projects.validate.guard.glowpod.dev
   admissionReviewVersions: [v1]
   failurePolicy: Fail

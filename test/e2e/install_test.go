@@ -427,7 +427,7 @@ func TestInstallChangesOfSettings(t *testing.T) {
 	s.mainJob()
 
 	t.Log("Without the fill, and back to audit.")
-	s.deploy("upgrade", issuer, "--set=fill.enabled=false")
+	s.deploy("upgrade", issuer, "--set=fill.enabled=false,argocd.checkPolicies=false,argocd.controllers=null")
 	joiner := s.plainNamespace()
 	s.move(joiner, "audited")
 	s.awaitContents(joiner, bothPolicies...)

@@ -92,7 +92,7 @@ func TestNoValueAddsOrRemovesAWebhook(t *testing.T) {
 	}
 	want := names("")
 	require.NotEmpty(t, want)
-	for _, values := range []string{"mode: audit", "fill: {enabled: false}", "selfService: {groups: [devs]}", "external: {url: 'https://guard.example.com'}"} {
+	for _, values := range []string{"mode: audit", "argocd: {checkPolicies: false, controllers: []}", "fill: {enabled: false}", "selfService: {groups: [devs]}", "external: {url: 'https://guard.example.com'}"} {
 		require.Equal(t, want, names(values), values)
 	}
 }

@@ -1,23 +1,13 @@
 {{/* The validating webhooks for Argo CD. They name its kinds, which need not be installed yet. */}}
 {{- define "argocd.webhooks" -}}
 {{- $validate := dict "chart" . "stage" "validate" "on" "projects" }}
-{{- if .Values.argocd.checkPolicies }}
-{{ include "argocd.webhook" (merge (dict "name" "argocd-policies" "failurePolicy" "Ignore" "operations" "CREATE UPDATE" "when" "argocdPolicy"
+{{- $unchecked := not .Values.argocd.checkPolicies }}
+{{ include "guard.webhook" (merge (dict "off" $unchecked "name" "argocd-policies" "failurePolicy" "Ignore" "operations" "CREATE UPDATE" "when" "argocdPolicy"
   "rule" (dict "apiGroups" (list "") "apiVersions" (list "v1") "resources" (list "configmaps"))) $validate) }}
-{{ include "argocd.webhook" (merge (dict "name" "argocd-roles" "failurePolicy" "Ignore" "operations" "CREATE UPDATE" "when" "argocdRoles"
+{{ include "guard.webhook" (merge (dict "off" $unchecked "name" "argocd-roles" "failurePolicy" "Ignore" "operations" "CREATE UPDATE" "when" "argocdRoles"
   "rule" (dict "apiGroups" (list "argoproj.io") "resources" (list "appprojects"))) $validate) }}
-{{- end }}
-{{- if .Values.argocd.controllers }}
 {{ include "guard.webhook" (merge (dict "name" "argocd-projects" "failurePolicy" (eq .Values.mode "audit" | ternary "Ignore" "Fail")
-  "operations" "CREATE UPDATE DELETE" "when" "argocdWritesProject") $validate) }}
-{{- end }}
-{{- end }}
-
-{{/* guard.webhook for another resource, whose fields "rule" holds. */}}
-{{- define "argocd.webhook" -}}
-{{- $webhooks := include "guard.webhook" . | fromYamlArray }}
-{{- $_ := mergeOverwrite (first (first $webhooks).rules) .rule }}
-{{- toYaml $webhooks }}
+  "operations" "CREATE UPDATE DELETE" "when" "argocdWritesProject" "off" (empty .Values.argocd.controllers)) $validate) }}
 {{- end }}
 
 {{- define "when.argocdPolicy" -}}
