@@ -108,6 +108,9 @@ func (g *Guard) Running() bool {
 	}
 }
 
+// PID is that of the process that was started last.
+func (g *Guard) PID() int { return g.process.Process.Pid }
+
 // Kill ends the guard as a crash would.
 func (g *Guard) Kill() { g.process.kill() }
 

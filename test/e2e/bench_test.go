@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -17,8 +16,6 @@ import (
 
 // Each benchmark alternates a request through the guard with its floor: the same objects, written
 // concurrently by a client, under names that the guard does not review. It reports the medians.
-
-const benchMembers = 10
 
 type stopwatch map[string][]time.Duration
 
@@ -37,11 +34,7 @@ func (s stopwatch) report(b *testing.B) {
 }
 
 func (e *env) concurrently(objects []client.Object, write func(client.Object) error) {
-	var group errgroup.Group
-	for _, object := range objects {
-		group.Go(func() error { return write(object) })
-	}
-	require.NoError(e.t, group.Wait())
+	require.NoError(e.t, concurrently(-1, objects, write))
 }
 
 func (e *env) createAll(objects []client.Object) {
@@ -55,82 +48,13 @@ func lookalike(b *rbacv1.RoleBinding, namespace string) client.Object {
 	return twin
 }
 
-// populated returns a project with its members, and a way to make the floor's objects for one more namespace.
-func (e *env) populated() (project string, contents func(namespace string) []client.Object) {
+// populated returns a project of one namespace, with its members.
+func (e *env) populated() string {
 	project, namespaces := e.project(1)
-	var bindings []*rbacv1.RoleBinding
 	for i := range benchMembers {
-		bindings = append(bindings, member(project, namespaces[0], fmt.Sprint("user", i), "edit"))
-		e.create(bindings[i])
+		e.create(member(project, namespaces[0], fmt.Sprint("user", i), "edit"))
 	}
-	return project, func(namespace string) (objects []client.Object) {
-		for _, b := range bindings {
-			objects = append(objects, lookalike(b, namespace))
-		}
-		for _, name := range bothPolicies {
-			twin := policy(namespace, "floor-"+name)
-			twin.Spec = get(e, policy(namespaces[0], name)).Spec
-			objects = append(objects, twin)
-		}
-		return objects
-	}
-}
-
-func BenchmarkJoin(b *testing.B) {
-	e, s := private(b).install(""), stopwatch{}
-	project, contents := e.populated()
-	for b.Loop() {
-		joiner, floor := e.plainNamespace(), e.plainNamespace()
-		objects := contents(floor)
-		s.time("guard", func() { e.move(joiner, project) })
-		e.awaitFilled(joiner)
-		s.time("floor", func() {
-			require.NoError(b, e.merge(namespace(floor, ""), setting("labels", "floor", project)))
-			e.createAll(objects)
-		})
-	}
-	s.report(b)
-}
-
-func BenchmarkNewNamespace(b *testing.B) {
-	e, s := private(b).install(""), stopwatch{}
-	project, contents := e.populated()
-	clients := kubernetes.NewForConfigOrDie(e.config)
-	bindings, err := clients.RbacV1().RoleBindings("").Watch(e.ctx, metav1.ListOptions{ResourceVersion: "0", LabelSelector: managedBy + "=glowpod"})
-	require.NoError(b, err)
-	defer bindings.Stop()
-	policies, err := clients.NetworkingV1().NetworkPolicies("").Watch(e.ctx, metav1.ListOptions{ResourceVersion: "0"})
-	require.NoError(b, err)
-	defer policies.Stop()
-	awaitObjects := func(name string) {
-		for missing := benchMembers + len(bothPolicies); missing > 0; {
-			var event watch.Event
-			select {
-			case event = <-bindings.ResultChan():
-			case event = <-policies.ResultChan():
-			}
-			require.Contains(b, []watch.EventType{watch.Added, watch.Modified}, event.Type, "the watch ended: %v", event.Object)
-			if event.Type == watch.Added && event.Object.(client.Object).GetNamespace() == name {
-				missing--
-			}
-		}
-	}
-
-	for b.Loop() {
-		name, floor := unique("n"), unique("n")
-		objects := contents(floor)
-		s.time("guard", func() {
-			e.create(namespace(name, project))
-			awaitObjects(name)
-		})
-		e.awaitFilled(name)
-		s.time("floor", func() {
-			e.create(namespace(floor, ""))
-			e.createAll(objects)
-			awaitObjects(floor)
-		})
-	}
-	s.report(b)
+	return project
 }
 
 func BenchmarkGrantAndRevoke(b *testing.B) {
@@ -172,12 +96,15 @@ func BenchmarkRefusal(b *testing.B) {
 		s.time("grant", func() { refusedBy(b, local.Create(e.ctx, member(project, namespaces[0], "bob", "edit")), "grant") })
 	}
 	s.report(b)
+	for name, sorted := range s {
+		b.ReportMetric(sorted[len(sorted)*99/100].Seconds()*1000, name+"-p99-ms")
+	}
 }
 
 // Authorization comes before admission, so the guard cannot hold a request that arrives in this window.
 func BenchmarkUntilACreatorHasAccess(b *testing.B) {
 	e, s := private(b).install(""), stopwatch{}
-	project, _ := e.populated()
+	project := e.populated()
 	creator := e.mayEditNamespaces(e.owner(project, []string{project + "-000"}))
 	for b.Loop() {
 		name := unique("n")

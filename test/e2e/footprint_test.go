@@ -19,7 +19,7 @@ func BenchmarkFootprint(b *testing.B) {
 		var filling errgroup.Group
 		filling.SetLimit(4)
 		for ; projects*perProject < size; projects++ {
-			project, _ := e.populated()
+			project := e.populated()
 			for range perProject - 1 {
 				filling.Go(func() error { return e.Create(e.ctx, namespace(unique("n"), project)) })
 			}
