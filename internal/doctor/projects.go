@@ -93,7 +93,7 @@ const changed project.Change = "changed"
 
 func (p *projects) plan() {
 	var names []string
-	p.store.Subscribe(func(name string) { names = append(names, name) })
+	p.store.Subscribe(func(name string, _ bool) { names = append(names, name) })
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		state := p.store.State(name)
 		if state.Exists() {

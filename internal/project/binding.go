@@ -7,6 +7,7 @@ import (
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/utils/lru"
 )
 
 // Binding is a RoleBinding as the guard reads it.
@@ -74,11 +75,25 @@ func (c *Cluster) ReadBinding(object *rbacv1.RoleBinding) *Binding {
 	}
 	if b.Copy {
 		b.Doubt = ReadDoubt(object.Annotations)
-		if origin := decode[Origin](object.Annotations[OriginAnnotation]); origin != nil && origin.Cluster == c.ID {
+		if origin := readOrigin(object.Annotations[OriginAnnotation]); origin != nil && origin.Cluster == c.ID {
 			b.Origin = origin
 		}
 	}
 	return b
+}
+
+// origins lets all copies of a grant share one Origin, which nothing changes.
+var origins = lru.New(4096)
+
+func readOrigin(text string) *Origin {
+	if known, ok := origins.Get(text); ok {
+		return known.(*Origin)
+	}
+	origin := decode[Origin](text)
+	if origin != nil && len(text) < 512 { // anyone can write a long one
+		origins.Add(text, origin)
+	}
+	return origin
 }
 
 func (c *Cluster) readMember(b *Binding) {

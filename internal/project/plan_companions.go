@@ -46,7 +46,7 @@ func (s *State) withoutEgressGap(writes []Write, usual wantedPolicies) []Write {
 	}
 	gives := func(w Write) bool {
 		_, stuck := s.Stuck[w.Ref]
-		return !stuck && w.New != nil && (network.IsCompanion(w.Ref.Name) || w.Ref.Name == network.MetadataPolicy && digestOf(w.New) == open.digest)
+		return !stuck && w.New != nil && (network.IsCompanion(w.Ref.Name) || w.Ref.Name == network.MetadataPolicy && DigestOf(w.New) == open.digest)
 	}
 	if !slices.ContainsFunc(writes, gives) {
 		return writes

@@ -26,7 +26,7 @@ func want(specs network.Specs) wantedPolicies {
 }
 
 func (w wantedPolicies) add(ref Ref, rules Object) {
-	w[ref] = &Policy{Object: rules, digest: digestOf(rules)}
+	w[ref] = &Policy{Object: rules, digest: DigestOf(rules)}
 }
 
 func (s *State) wantedPolicies(closed network.Closed) wantedPolicies {

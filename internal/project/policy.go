@@ -22,7 +22,7 @@ type Policy struct {
 	Doubt   *Doubt
 	// reserved means that it has the name of one of the guard's, and only then has it a digest.
 	reserved bool
-	digest   digest
+	digest   Digest
 }
 
 // ReadPolicy interprets a policy of either kind.
@@ -34,7 +34,7 @@ func ReadPolicy(object Object) *Policy {
 	if !policy.reserved {
 		return policy
 	}
-	if policy.digest = digestOf(object); object.GetLabels()[ManagedByLabel] == ManagedByGuard {
+	if policy.digest = DigestOf(object); object.GetLabels()[ManagedByLabel] == ManagedByGuard {
 		if policy.Project = object.GetLabels()[Label]; network.IsStorePolicy(object.GetName()) {
 			policy.Project = Stores
 		}
@@ -43,10 +43,11 @@ func ReadPolicy(object Object) *Policy {
 	return policy
 }
 
-// digest stands for a policy's rules, so that a plan need not compare them field by field.
-type digest [sha256.Size]byte
+// Digest stands for a policy's rules, so that a plan need not compare them field by field.
+type Digest [sha256.Size]byte
 
-func digestOf(object Object) digest {
+// DigestOf takes a policy of either kind.
+func DigestOf(object Object) Digest {
 	var encoded []byte // neither encoding has a failing path
 	switch policy := object.(type) {
 	case *networkingv1.NetworkPolicy:

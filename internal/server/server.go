@@ -173,7 +173,7 @@ func newManager(api *rest.Config, settings *config.Config, options Options, hook
 		Scheme: scheme,
 		Cache: cache.Options{
 			ReaderFailOnMissingInformer:  true,
-			DefaultTransform:             cache.TransformStripManagedFields(),
+			DefaultTransform:             store.Compacting(),
 			DefaultUnsafeDisableDeepCopy: new(true),
 			ByObject: map[client.Object]cache.ByObject{
 				&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{settings.Namespace: {LabelSelector: notices}}},

@@ -52,7 +52,10 @@ func (s *Store) current(ref project.Ref) project.Object {
 }
 
 // set stores the object, or forgets it if it is nil. seen is zero during the first listing.
-func (s *Store) set(ref project.Ref, object project.Object, seen time.Time) {
+func (s *Store) set(ref project.Ref, object project.Object, seen time.Time, echo bool) {
+	// A namespace or a Project bears on other projects' plans too, and no write of theirs will wake them.
+	s.echoing = echo && (ref.Kind == project.KindBinding || ref.IsPolicy())
+	defer func() { s.echoing = false }()
 	switch ref.Kind {
 	case project.KindNamespace:
 		namespace, _ := object.(*corev1.Namespace)

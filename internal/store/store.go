@@ -42,8 +42,10 @@ type Store struct {
 	// cilium means that the cluster serves Cilium's policy type, and that those policies are here too.
 	cilium bool
 	// ahead holds the objects of which the store has newer news than the watches.
-	ahead    map[project.Ref]news
-	onChange func(project string)
+	ahead map[project.Ref]news
+	// subscriber hears of each change. While echoing, the change is only this process's own write.
+	subscriber func(project string, echo bool)
+	echoing    bool
 }
 
 // holdings is what belongs to one project.
@@ -74,7 +76,7 @@ func New(cluster *project.Cluster, live client.Reader) *Store {
 		owned:      map[project.Subject]sets.Set[string]{},
 		projects:   map[string]*holdings{},
 		ahead:      map[project.Ref]news{},
-		onChange:   func(string) {},
+		subscriber: func(string, bool) {},
 	}
 }
 
@@ -189,16 +191,19 @@ func (s *Store) OwnedBy(subjects []project.Subject) []string {
 	return slices.DeleteFunc(sets.List(candidates), func(name string) bool { return !s.State(name).OwnedBy(subjects) })
 }
 
-// Subscribe calls onChange for every project, and project.Stores, now, and again after each change to one. It must not block.
-func (s *Store) Subscribe(onChange func(project string)) {
+// Subscribe calls subscriber for every project, and project.Stores, now, and again after each change
+// to one. An echo is a change that a write of this process has made. It must not block.
+func (s *Store) Subscribe(subscriber func(project string, echo bool)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.onChange = onChange
+	s.subscriber = subscriber
 	for _, name := range slices.Sorted(maps.Keys(s.projects)) {
-		onChange(name)
+		s.onChange(name)
 	}
-	onChange(project.Stores)
+	s.onChange(project.Stores)
 }
+
+func (s *Store) onChange(name string) { s.subscriber(name, s.echoing) }
 
 // Expect notes a request that has been admitted and may commit at any moment.
 func (s *Store) Expect(name string, request project.Request) {

@@ -104,12 +104,14 @@ func (s *Store) watched(object project.Object, deleted, listed bool) {
 	if !s.follows(ref, relevant) {
 		return
 	}
-	if known, ok := s.ahead[ref]; ok {
+	known, isAhead := s.ahead[ref]
+	if isAhead {
 		if known.outdates(object, deleted) {
 			return
 		}
 		delete(s.ahead, ref)
 	}
+	echo := isAhead && known.uid == object.GetUID() && known.deleted == deleted && (deleted || known.version == object.GetResourceVersion())
 	seen := time.Now()
 	if listed {
 		seen = time.Time{}
@@ -118,7 +120,7 @@ func (s *Store) watched(object project.Object, deleted, listed bool) {
 		s.ahead[ref] = news{uid: object.GetUID(), version: object.GetResourceVersion(), deleted: deleted, watched: true, at: seen}
 		object = nil
 	}
-	s.set(ref, object, seen)
+	s.set(ref, object, seen, echo)
 }
 
 // tidy forgets what has expired, and reads again what no watch has confirmed: a watch that was

@@ -25,17 +25,11 @@ type Fill struct {
 }
 
 // Handle allows every request whatever happens: the syncer finishes what the fill could not.
-func (f *Fill) Handle(ctx context.Context, request admission.Request) (response admission.Response) {
-	response = admission.Allowed("")
+func (f *Fill) Handle(ctx context.Context, request admission.Request) admission.Response {
+	response := admission.Allowed("")
 	if request.DryRun != nil && *request.DryRun {
 		return response
 	}
-	// A panic would reach the API server as a refusal.
-	defer func() {
-		if r := recover(); r != nil {
-			log.FromContext(ctx).Error(fmt.Errorf("%v", r), "the fill panicked")
-		}
-	}()
 	until := time.Now().Add(project.DoubtWindow)
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()

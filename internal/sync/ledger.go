@@ -20,6 +20,7 @@ type ledger struct {
 
 	mu       sync.Mutex
 	finished []result
+	running  int
 }
 
 // attempt lasts for as long as the plan asks for a write to its object.
@@ -54,12 +55,18 @@ func (l *ledger) begin(write project.Write) {
 		l.attempts[write.Ref] = &attempt{}
 	}
 	l.attempts[write.Ref].inFlight = true
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.running++
 }
 
-func (l *ledger) finish(write project.Write, refusal error) {
+// finish reports whether no other write is running.
+func (l *ledger) finish(write project.Write, refusal error) (last bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.finished = append(l.finished, result{write, refusal})
+	l.running--
+	return l.running == 0
 }
 
 // collect takes in the finished writes, and returns the objects whose last one was refused.

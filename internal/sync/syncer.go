@@ -26,6 +26,8 @@ const (
 	// writesInFlight bounds the syncer's writes across all projects.
 	writesInFlight = 128
 	writeTimeout   = 15 * time.Second
+	// batching lets one plan take in many of the guard's own writes, as a plan costs as much as its project is large.
+	batching = 100 * time.Millisecond
 )
 
 // syncer brings each project to its plan. It starts writes and never waits for them, so that a
@@ -67,7 +69,14 @@ func follow(mgr manager.Manager, projects *store.Store, reconciler reconcile.Typ
 			return err
 		}
 		starting(ctx, queue)
-		projects.Subscribe(metrics.Syncer.Queueing(queue.Add))
+		add := metrics.Syncer.Queueing(queue.Add)
+		projects.Subscribe(func(name string, echo bool) {
+			if echo {
+				queue.AddAfter(name, batching)
+			} else {
+				add(name)
+			}
+		})
 		return nil
 	}))
 }
@@ -147,7 +156,10 @@ func (s *syncer) start(ledger *ledger, write project.Write) {
 		if err != nil && s.running.Err() == nil {
 			log.FromContext(ctx).Error(err, "could not write; will try again", "project", write.Project)
 		}
-		ledger.finish(write, err)
-		s.queue.Add(write.Project)
+		if last := ledger.finish(write, err); last {
+			s.queue.Add(write.Project)
+		} else {
+			s.queue.AddAfter(write.Project, batching)
+		}
 	}()
 }

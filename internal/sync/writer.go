@@ -69,7 +69,7 @@ func (w *Writer) send(ctx context.Context, write project.Write) error {
 		if err := w.Client.Create(ctx, write.New); err != nil {
 			return err
 		}
-		w.Store.Saw(write.New)
+		w.Store.Wrote(write.New)
 	}
 	return nil
 }
@@ -89,7 +89,7 @@ func (w *Writer) patch(ctx context.Context, old, changed project.Object) error {
 	if err := w.Client.Patch(ctx, changed, client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}
-	w.Store.Saw(changed)
+	w.Store.Wrote(changed)
 	return nil
 }
 
@@ -102,7 +102,7 @@ func (w *Writer) delete(ctx context.Context, ref project.Ref, old project.Object
 	if len(old.GetFinalizers()) > 0 {
 		return w.Store.Refresh(ctx, ref)
 	}
-	w.Store.SawGone(old)
+	w.Store.Deleted(old)
 	return nil
 }
 
