@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [packets]
+  build-tags: [install, packets]
 linters:
   default: standard
   enable:

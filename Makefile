@@ -8,7 +8,7 @@ override KUBE_BIN := $(if $(filter /%,$(firstword $(KUBE_BIN))),,$(CURDIR)/)$(KU
 export KUBE_BIN
 endif
 
-.PHONY: help demo dev test test-install test-alerts soak bench footprint build dist lint generate check-generated devcluster
+.PHONY: help demo dev test test-install test-packets test-alerts soak bench footprint build dist lint generate check-generated devcluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -29,6 +29,10 @@ test-install: tools build dist ## As root: build the image, and install it with 
 	go -C test/certmanager build -o ../../bin/certmanager .
 	go test -count=1 -timeout=15m -parallel=8 -tags=install -exec='unshare --net' -run='^TestInstall' ./test/e2e
 
+test-packets: tools build ## As root: send TCP between network namespaces, under kube-router's enforcement
+	KUBE_ROUTER="$$(CGO_ENABLED=0 go -C tools/kube-router tool -n kube-router)" \
+		go test -count=1 -timeout=15m -tags=packets -exec='unshare --net' -run='^TestPackets$$' ./test/e2e
+
 test-alerts: ## Check and test the alert rules with promtool
 	promtool="$$(tools/install.sh promtool)/promtool" && \
 		"$$promtool" check rules charts/glowpod-guard/monitoring/alerts.yaml && "$$promtool" test rules test/alerts.yaml
@@ -36,8 +40,8 @@ test-alerts: ## Check and test the alert rules with promtool
 soak: tools ## Run 2,000 random operations through 50 faults; SEED picks them
 	go test -count=1 -timeout=60m -v -run=TestRandomOperationsThroughFaults$$ ./test/e2e -operations=2000 -faults=50 -seed=$(or $(SEED),1)
 
-bench: tools ## Time joins, grants and revocations against writing the same objects directly
-	go test -run='^$$' -bench=. -benchtime=50x -timeout=20m ./test/e2e
+bench: tools ## Time the guard against writing the same objects directly; BENCH picks others, and PEER adds a peer's flags
+	go test -run='^$$' -bench='$(or $(BENCH),Compare|GrantAndRevoke|Refusal)' -benchtime=$(or $(TIMES),20)x -timeout=60m ./test/e2e $(PEER)
 
 footprint: tools ## Measure the guard's memory and start-up in clusters of three sizes
 	go test -run='^$$' -tags=install -bench=Footprint -benchtime=3x -timeout=30m ./test/e2e
@@ -51,7 +55,7 @@ dist: ## Build release archives into dist/, for this machine or for PLATFORMS="l
 
 lint: ## Run the type check, go vet, golangci-lint and helm lint
 	linter="$$(tools/install.sh golangci-lint)/golangci-lint" && for module in . test/fluxapply test/certmanager; do \
-		(cd $$module && go build -o /dev/null ./... && go vet -tags=install ./... && "$$linter" run --build-tags=install) || exit; \
+		(cd $$module && go build -o /dev/null ./... && go vet -tags=install,packets ./... && "$$linter" run) || exit; \
 	done
 	"$$(tools/install.sh helm)/helm" lint --quiet --strict charts/glowpod-guard
 

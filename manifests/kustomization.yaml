@@ -6,6 +6,7 @@ resources:
   - argocd.yaml
   - config.yaml
   - deployment.yaml
+  - flowschema.yaml
   - myprojects.yaml
   - namespace.yaml
   - rbac.yaml

@@ -58,7 +58,7 @@ type Cluster struct {
 // Start returns a cluster without the guard. Stop it when done.
 func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	c := &Cluster{dir: options.Dir}
-	if c.Tools, err = findTools(ctx); err != nil {
+	if c.Tools, err = foundTools(); err != nil {
 		return nil, err
 	}
 	if c.scratch, err = os.MkdirTemp("", "glowpod-guard-"); err != nil {

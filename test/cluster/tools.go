@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // Tools says where the programs are.
@@ -17,6 +18,9 @@ type Tools struct {
 	ControlPlane string
 	Helm         string
 }
+
+// foundTools spares each further cluster of a process the check that the binaries are current.
+var foundTools = sync.OnceValues(func() (Tools, error) { return findTools(context.Background()) })
 
 // findTools installs and builds whatever is missing or out of date.
 func findTools(ctx context.Context) (tools Tools, err error) {

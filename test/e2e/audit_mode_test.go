@@ -9,6 +9,7 @@ import (
 )
 
 func TestAuditMode(t *testing.T) {
+	t.Parallel()
 	e := private(t)
 	e.create(namespace("shop-a", "shop"), namespace("shop-b", "shop"))
 	earned := fmt.Sprintf(`{"user":"admin","project":"shop","cluster":%q}`, get(e, namespace("kube-system", "")).UID)

@@ -26,6 +26,7 @@ func TestTheGuardHasNoMoreRightsThanItNeeds(t *testing.T) {
 }
 
 func TestTheGuardNamesEveryRightThatItLacks(t *testing.T) {
+	t.Parallel()
 	e := private(t).install("")
 	require.NoError(t, e.cluster.Guard.Stop())
 	e.kubectl("", "patch", "clusterrole/glowpod-guard", "--type=json", "--patch",

@@ -17,6 +17,7 @@ import (
 // The guard's answer is whether it lets a person grant a project. The API server's is whether it
 // lets them, impersonated, dry-run a plain binding to the same role in each of its namespaces.
 func TestCouldBindAgreesWithTheAPIServer(t *testing.T) {
+	t.Parallel()
 	const people = 400
 	e := private(t).install("")
 	random := rand.New(rand.NewPCG(2, 7))

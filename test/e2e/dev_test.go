@@ -75,6 +75,8 @@ func (s *sandbox) startDev(set string) (*exec.Cmd, *env) {
 }
 
 func TestMakeDemo(t *testing.T) {
+	t.Parallel()
+	takeRoom(t)
 	s := newSandbox(t)
 	out, err := s.make("demo").CombinedOutput()
 	require.NoError(t, err, "%s", out)
@@ -83,6 +85,8 @@ func TestMakeDemo(t *testing.T) {
 }
 
 func TestMakeDev(t *testing.T) {
+	t.Parallel()
+	takeRoom(t)
 	s := newSandbox(t)
 	command, e := s.startDev("podSecurity.enforce=restricted,network.metadata.enabled=false")
 	require.ElementsMatch(t, []string{"etcd", "kube-apiserver", "kube-controller-manager", "glowpod-guard"}, s.processes())
@@ -112,6 +116,8 @@ func TestMakeDev(t *testing.T) {
 }
 
 func TestMakeDevStopsOnCtrlC(t *testing.T) {
+	t.Parallel()
+	takeRoom(t)
 	s := newSandbox(t)
 	command, _ := s.startDev("")
 	require.NoError(t, syscall.Kill(-command.Process.Pid, syscall.SIGINT))
@@ -120,6 +126,8 @@ func TestMakeDevStopsOnCtrlC(t *testing.T) {
 }
 
 func TestMakeDevNamesABadValue(t *testing.T) {
+	t.Parallel()
+	takeRoom(t)
 	s := newSandbox(t)
 	out, err := s.make("dev", "SET=network.metadata.blockedCIDRs={10.0.0.0}").CombinedOutput()
 	require.Error(t, err)

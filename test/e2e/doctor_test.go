@@ -92,9 +92,7 @@ func (e *env) runAgent(namespace, name, image string, hostNetwork bool, args ...
 
 func TestDoctor(t *testing.T) {
 	t.Parallel()
-	c, err := start(cluster.Options{AdmissionConfig: restrictedByDefault})
-	e := newEnv(t, c, err)
-	t.Cleanup(func() { assert.NoError(t, c.Stop()) })
+	e := privateWith(t, cluster.Options{AdmissionConfig: restrictedByDefault})
 
 	old := func(namespace, name string) *rbacv1.RoleBinding {
 		return labelled(member("shop", namespace, name, "edit"), managedBy, "glowpod")
@@ -172,7 +170,7 @@ func TestDoctor(t *testing.T) {
 	require.ElementsMatch(t, previewed, written)
 
 	e.delete(policy("shop-a", "all"), policy("monitoring", "all"))
-	serving, err := os.ReadFile(c.Path("serving/tls.crt"))
+	serving, err := os.ReadFile(e.cluster.Path("serving/tls.crt"))
 	require.NoError(t, err)
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: "serving"}, Type: corev1.SecretTypeTLS,
@@ -217,7 +215,7 @@ func TestDoctor(t *testing.T) {
 	})
 
 	secret.Data[corev1.TLSCertKey], _, err = cert.GenerateSelfSignedCertKey(cluster.ServerName, nil, nil)
-	require.NoError(t, errors.Join(err, e.Update(e.ctx, secret), c.Guard.Stop()))
+	require.NoError(t, errors.Join(err, e.Update(e.ctx, secret), e.cluster.Guard.Stop()))
 	// A change makes the API server look again at once.
 	e.kubectl("", "annotate", "apiservice/v1alpha1.access.guard.glowpod.dev", "stopped=true")
 	e.kubectl("", "wait", "apiservice/v1alpha1.access.guard.glowpod.dev", "--for=condition=Available=false", "--timeout=60s")

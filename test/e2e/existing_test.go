@@ -9,6 +9,7 @@ import (
 )
 
 func TestWhatWasThereBeforeTheInstall(t *testing.T) {
+	t.Parallel()
 	e := private(t)
 	const project = "old"
 	namespaces := []string{"old-a", "old-b", "old-c"}

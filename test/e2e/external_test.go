@@ -77,10 +77,8 @@ func newOutside(t *testing.T) *outside {
 	}
 	replaceFile(t, filepath.Join(dir, "admission"), admission)
 
-	c, err := start(cluster.Options{APIServerFlags: map[string]string{"admission-control-config-file": filepath.Join(dir, "admission")}})
-	o.env = newEnv(t, c, err)
-	t.Cleanup(func() { assert.NoError(t, c.Stop()) })
-	o.clusterCA, o.tunnel = c.Admin.CAData, newTunnel(t, c.Admin.Host)
+	o.env = privateWith(t, cluster.Options{APIServerFlags: map[string]string{"admission-control-config-file": filepath.Join(dir, "admission")}})
+	o.clusterCA, o.tunnel = o.cluster.Admin.CAData, newTunnel(t, o.cluster.Admin.Host)
 	return o
 }
 

@@ -76,10 +76,12 @@ func (p pair) revive() {
 }
 
 func TestRandomOperationsThroughFaults(t *testing.T) {
+	t.Parallel()
 	newPair(t, "").playThroughFaults(*leastOperations, *faultCount)
 }
 
 func TestRandomOperationsThroughFaultsWithoutTheFill(t *testing.T) {
+	t.Parallel()
 	newPair(t, "fill.enabled=false").playThroughFaults(100, 3)
 }
 
@@ -138,6 +140,7 @@ func (p pair) playThroughFaults(operations, count int) {
 
 // Another webhook holds the guard's writes in one namespace, so that the kill finds the work half done.
 func TestAKillInTheMiddle(t *testing.T) {
+	t.Parallel()
 	p := newPair(t, "")
 	type scene struct {
 		project    string

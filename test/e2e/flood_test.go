@@ -14,9 +14,7 @@ import (
 // The API server is small, so that 200 clients hold every seat of the level that service accounts share.
 func TestAFloodStarvesNeitherTheFillNorAnotherProject(t *testing.T) {
 	const clients = 200
-	c, err := start(cluster.Options{APIServerFlags: map[string]string{"max-requests-inflight": "40", "max-mutating-requests-inflight": "20"}})
-	e := newEnv(t, c, err)
-	t.Cleanup(func() { require.NoError(t, c.Stop()) })
+	e := privateWith(t, cluster.Options{APIServerFlags: map[string]string{"max-requests-inflight": "40", "max-mutating-requests-inflight": "20"}})
 	e.install("")
 	deployer := func(name string) (p *person, project string, namespaces []string) {
 		project, namespaces = e.project(2)

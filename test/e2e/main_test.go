@@ -134,10 +134,24 @@ func shared(t testing.TB) *env {
 	return newEnv(t, c, err)
 }
 
+// room bounds the clusters that run beside the shared ones, so that tests which watch a clock get their CPU.
+var room = make(chan struct{}, 3)
+
+func takeRoom(t testing.TB) {
+	room <- struct{}{}
+	t.Cleanup(func() { <-room })
+}
+
 // private returns a cluster without the guard, for one test.
 func private(t testing.TB) *env {
 	t.Helper()
-	c, err := start(cluster.Options{})
+	return privateWith(t, cluster.Options{})
+}
+
+func privateWith(t testing.TB, options cluster.Options) *env {
+	t.Helper()
+	takeRoom(t)
+	c, err := start(options)
 	e := newEnv(t, c, err)
 	t.Cleanup(func() { assert.NoError(t, c.Stop()) })
 	return e

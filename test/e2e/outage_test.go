@@ -13,6 +13,7 @@ import (
 )
 
 func TestWhileTheGuardIsDown(t *testing.T) {
+	t.Parallel()
 	e := private(t).install("selfService.groups={self service}")
 	project, namespaces := e.project(2)
 	plain := e.plainNamespace()
@@ -85,6 +86,7 @@ func (e *env) withoutLeader() (release func()) {
 }
 
 func TestWithoutTheFill(t *testing.T) {
+	t.Parallel()
 	e := private(t).install("fill.enabled=false")
 	require.NotContains(t, e.kubectl("", "get", "apiservices"), "access.guard.glowpod.dev")
 

@@ -83,6 +83,7 @@ func TestATenantsNamespacesStayInTheirProjects(t *testing.T) {
 }
 
 func TestSelfService(t *testing.T) {
+	t.Parallel()
 	e := private(t).install("selfService.groups={devs}")
 	project, namespaces := e.project(1)
 	_, others := e.project(1)

@@ -88,6 +88,7 @@ func TestListingAnExistingNamespaceIsAJoin(t *testing.T) {
 }
 
 func TestAStrangersNamespaceWithAListedNameStaysOut(t *testing.T) {
+	t.Parallel()
 	e := private(t).install("")
 	release := e.withoutLeader()
 	e.create(settings("shop", "prod"))

@@ -26,6 +26,7 @@ func (e *env) whoHasWhat(namespaces []string) (described []string, objects []cli
 }
 
 func TestARestoreConvergesInAnyOrder(t *testing.T) {
+	t.Parallel()
 	const values = "selfService.groups={devs}"
 	from, to := private(t).install(values), private(t).install(values)
 	for seed := range uint64(12) {

@@ -138,6 +138,7 @@ func TestTheRulesForSharedBindings(t *testing.T) {
 }
 
 func TestShareableRoles(t *testing.T) {
+	t.Parallel()
 	e := private(t).install("shareableRoles={view,node-reader}")
 	role := clusterRole("node-reader")
 	role.Rules = []rbacv1.PolicyRule{rule("", "nodes", "get")}
