@@ -70,7 +70,7 @@ func (l Log) Admission(request *admissionv1.AdmissionRequest, d Decision) {
 
 func ifSet(key, value string) zap.Field {
 	if value == "" {
-		return zap.Skip()
+		return zap.Skip() //nolint:forbidigo // no test is skipped
 	}
 	return zap.String(key, value)
 }

@@ -10,7 +10,7 @@ import (
 func (c *Config) Cluster() *project.Cluster {
 	return &project.Cluster{
 		Guard:               serviceaccount.MakeUsername(c.Namespace, c.ServiceAccount),
-		Namespace:           c.Namespace,
+		GuardNamespace:      c.Namespace,
 		ProtectedNamespaces: c.ProtectedNamespaces,
 		ShareableRoles:      c.ShareableRoles,
 		SelfServiceGroups:   c.SelfService.Groups,

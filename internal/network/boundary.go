@@ -43,14 +43,15 @@ func (b Boundary) Isolates() bool {
 }
 
 // Default returns the boundary that the project would have with no settings of its own.
-func (b Boundary) Default() Boundary { return b.Settings.Boundary(b.Project, nil) }
+func (b Boundary) Default() Boundary { return Boundary{Settings: b.Settings, Project: b.Project} }
 
 // Narrows reports whether this boundary keeps out anyone that the other lets in.
 func (b Boundary) Narrows(other Boundary) bool {
-	return b.Isolates() && !(other.Isolates() &&
-		b.projects().IsSuperset(other.projects()) &&
-		b.namespaces().IsSuperset(other.namespaces()) &&
-		within(addressSet(other.cidrs()), addressSet(b.cidrs())))
+	if !b.Isolates() || !other.Isolates() {
+		return b.Isolates()
+	}
+	return !b.projects().IsSuperset(other.projects()) || !b.namespaces().IsSuperset(other.namespaces()) ||
+		!within(addressSet(other.cidrs()), addressSet(b.cidrs()))
 }
 
 func (b Boundary) projects() sets.Set[string] {

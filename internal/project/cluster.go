@@ -17,8 +17,8 @@ type Cluster struct {
 	ID types.UID
 	// Guard is the user name that the guard acts as.
 	Guard string
-	// Namespace is the guard's own.
-	Namespace           string
+	// GuardNamespace is where it runs.
+	GuardNamespace      string
 	ProtectedNamespaces []string
 	ShareableRoles      []string
 	// SelfServiceGroups is empty while self-service is off.

@@ -58,7 +58,7 @@ func (s *State) planStores() []Write {
 	for _, name := range s.allNamespaces() {
 		var wanted wantedPolicies
 		if namespace := s.Namespaces[name]; s.AnyProject && namespace != nil && namespace.DeletionTimestamp == nil {
-			wanted = want(s.Network.StorePolicies(name, s.Cluster.Namespace, s.Policies[name].Closed()))
+			wanted = want(s.Network.StorePolicies(name, s.GuardNamespace, s.Policies[name].Closed()))
 		}
 		writes = append(writes, s.policyWrites(name, wanted)...)
 	}

@@ -72,7 +72,7 @@ func (s *State) storeProblems() []Problem {
 			if !s.AnyProject || network.IsStorePolicy(ref.Name) || OpensReason(policy) != "" {
 				continue
 			}
-			for opening := range s.Network.StoreOpenings(policy, s.Cluster.Namespace) {
+			for opening := range s.Network.StoreOpenings(policy, s.GuardNamespace) {
 				problems = append(problems, Problem{ref, Widened, fmt.Sprintf(
 					"%s can let projects into the store, by %s. Confine that rule to namespaces that the store admits, or annotate the policy with %s: <reason>.", ref, opening.Path, network.OpensAnnotation)})
 				break

@@ -40,7 +40,7 @@ func TestWhatWasThereBeforeTheInstall(t *testing.T) {
 	e.hasAccess(project, "forged", namespaces[1:], "", "")
 	e.hasAccess(project, "restored", namespaces, "admin copy", "", "")
 	require.Subset(t, e.contents("old-b"), bothPolicies)
-	require.Empty(t, e.contents("monitoring"))
+	require.Equal(t, []string{metricsStore}, e.contents("monitoring"))
 
 	e.awaitEvent("old-a", "NotSpread", `User "partial" is not in old-b, old-c: RoleBinding "`+memberName(project, "partial")+
 		`" in old-a has no stamp. To spread it, have an owner update it in any way.`)
