@@ -8,9 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -133,18 +130,7 @@ func BenchmarkNetwork(b *testing.B) {
 	}
 	e.createAll(floor)
 	e.create(settings(project))
-	changes, err := kubernetes.NewForConfigOrDie(e.config).NetworkingV1().NetworkPolicies("").Watch(e.ctx, metav1.ListOptions{ResourceVersion: "0"})
-	require.NoError(b, err)
-	defer changes.Stop()
-	awaitChanged := func(name string) {
-		for missing := len(namespaces); missing > 0; {
-			event, open := <-changes.ResultChan()
-			require.True(b, open, "the watch ended")
-			if event.Type == watch.Modified && event.Object.(client.Object).GetName() == name {
-				missing--
-			}
-		}
-	}
+	seen := newTally(b, e.config)
 
 	for i := 0; b.Loop(); i++ {
 		strict := func(namespace string) func() {
@@ -157,12 +143,12 @@ func BenchmarkNetwork(b *testing.B) {
 		cidr := fmt.Sprintf("10.%d.%d.0/24", i/256, i%256)
 		s.time("settings-guard", func() {
 			e.setNetwork(project, "{allowFromCIDRs: ["+cidr+"]}")
-			awaitChanged(isolation)
+			seen.await((i+1)*len(namespaces), changesTo(isolation))
 		})
 		s.time("settings-floor", func() {
 			patch := `{"spec":{"ingress":[{"from":[{"ipBlock":{"cidr":"` + cidr + `"}}]}]}}`
 			e.concurrently(floor, func(o client.Object) error { return e.merge(o, patch) })
-			awaitChanged("floor")
+			seen.await((i+1)*len(namespaces), changesTo("floor"))
 		})
 	}
 	s.report(b)
