@@ -179,6 +179,7 @@ func TestWhichApplicationsCount(t *testing.T) {
 }
 
 func TestAnArgoCDInAnotherCluster(t *testing.T) {
+	t.Parallel()
 	e := private(t).install("argocd.trustedApplications={platform-*}")
 	a := &argoCD{e, e.plainNamespace(), e.clusterAdmin("system:serviceaccount:kube-system:argocd-manager")}
 	project, namespaces := e.project(2)

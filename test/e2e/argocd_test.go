@@ -12,8 +12,10 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/component-helpers/auth/rbac/reconciliation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
@@ -109,9 +111,17 @@ func (a *argoCD) marked(app string, object client.Object) client.Object {
 
 // sync is Argo CD's client-side sync of one object, by kubectl's own code, which Argo CD calls too.
 func (a *argoCD) sync(app string, object client.Object) error {
-	manifest := a.render([]client.Object{a.marked(app, object)})
-	if _, isBinding := object.(*rbacv1.RoleBinding); isBinding {
-		if _, err := a.cluster.Kubectl(a.ctx, manifest, "auth", "reconcile", "-f-", "--as", a.controller.name); err != nil {
+	object = a.marked(app, object)
+	manifest := a.render([]client.Object{object})
+	if sent, isBinding := object.(*rbacv1.RoleBinding); isBinding {
+		// This is what `kubectl auth reconcile` runs. The command itself panics at a refusal in 1.37.
+		clients := kubernetes.NewForConfigOrDie(a.controller.config)
+		reconcile := reconciliation.ReconcileRoleBindingOptions{
+			Confirm:     true,
+			RoleBinding: reconciliation.RoleBindingAdapter{RoleBinding: sent.DeepCopy()},
+			Client:      reconciliation.RoleBindingClientAdapter{Client: clients.RbacV1(), NamespaceClient: clients.CoreV1().Namespaces()},
+		}
+		if _, err := reconcile.Run(); err != nil {
 			return err
 		}
 	}
