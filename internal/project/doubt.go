@@ -49,11 +49,14 @@ func (s *State) InDoubt(d *Doubt) bool {
 	if d == nil || !s.Now.Before(d.Until) || d.Until.Sub(s.Now) > 2*DoubtWindow {
 		return false
 	}
-	object := s.object(d.Object)
-	if object == nil {
-		return s.Removals[d.Object].UID != d.UID
+	removal := s.Removals[d.Object]
+	version := removal.Version
+	if object := s.object(d.Object); object != nil {
+		version = object.GetResourceVersion()
+	} else if removal.UID != d.UID {
+		return true
 	}
-	return d.Version != "" && !Newer(object.GetResourceVersion(), d.Version)
+	return version != "" && d.Version != "" && !Newer(version, d.Version)
 }
 
 // Doubted lists the objects whose requests may have committed without this state showing it yet.

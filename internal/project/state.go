@@ -44,6 +44,8 @@ type Removal struct {
 	UID      types.UID
 	At       time.Time
 	WasGrant bool
+	// Version is set if the binding is still stored, as one that is no longer shared.
+	Version string
 }
 
 // Stuck marks an object that keeps refusing the guard's writes.

@@ -27,7 +27,11 @@ func (s *Store) setBinding(ref project.Ref, object *rbacv1.RoleBinding, seen tim
 		s.bindings[ref] = binding
 		s.shelve(binding, binding)
 	}
-	s.remember(ref, old, binding, seen)
+	unsharedAt := ""
+	if object != nil && binding == nil {
+		unsharedAt = object.ResourceVersion
+	}
+	s.remember(ref, old, binding, unsharedAt, seen)
 }
 
 // shelve puts value, or nothing, in the binding's place.
@@ -68,11 +72,11 @@ func file(shelves map[string]map[string]*project.Binding, outer, inner string, b
 }
 
 // remember notes a removal for the plan, and tells OnGrant of a request that has committed.
-func (s *Store) remember(ref project.Ref, old, binding *project.Binding, seen time.Time) {
+func (s *Store) remember(ref project.Ref, old, binding *project.Binding, unsharedAt string, seen time.Time) {
 	if revoked := old.IsGrant() && !binding.IsGrant(); old != nil && old.Project != "" && (binding == nil || revoked) {
 		held := s.holdingsOf(old.Project)
 		earlier := held.removals[ref]
-		held.removals[ref] = project.Removal{UID: old.UID, At: seen, WasGrant: revoked || (earlier.UID == old.UID && earlier.WasGrant)}
+		held.removals[ref] = project.Removal{UID: old.UID, At: seen, Version: unsharedAt, WasGrant: revoked || (earlier.UID == old.UID && earlier.WasGrant)}
 		if request := held.requests[ref]; revoked && request.Removes && request.Explains(old.UID, seen) {
 			s.OnGrant(request, old, project.Removed)
 		}

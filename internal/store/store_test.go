@@ -5,9 +5,11 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -77,4 +79,32 @@ func TestAStateHoldsOneProjectOnly(t *testing.T) {
 	require.Len(t, state.Namespaces, 1)
 	require.Len(t, state.Bindings, 1)
 	require.Equal(t, []string{"shop"}, state.NamespaceNames())
+}
+
+func TestSharingAgainIsInDoubtUntilItCommits(t *testing.T) {
+	cluster := &project.Cluster{ID: "cluster", ShareableRoles: []string{"view"}}
+	unshared := func(version string) *rbacv1.RoleBinding {
+		return &rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "shop-a", Name: "ci", UID: "uid", ResourceVersion: version},
+			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "ci"}},
+		}
+	}
+	shared := func(version string) *rbacv1.RoleBinding {
+		binding := unshared(version)
+		binding.Labels = map[string]string{project.ShareLabel: project.ShareWithProject}
+		binding.Annotations = map[string]string{project.StampAnnotation: cluster.Stamp("ann", "shop", false).String()}
+		return binding
+	}
+	s := New(cluster, nil)
+	inDoubt := func(version string) bool {
+		return s.State("shop").InDoubt(&project.Doubt{Object: project.BindingRef("shop-a", "ci"), UID: "uid", Version: version, Until: time.Now().Add(project.DoubtWindow)})
+	}
+	s.watched(shared("1"), false, false)
+	s.watched(unshared("2"), false, false)
+	require.False(t, inDoubt("1"))
+	require.True(t, inDoubt("2"), "or the syncer would undo the fill")
+	s.watched(shared("3"), false, false)
+	require.False(t, inDoubt("2"))
+	s.watched(shared("4"), true, false)
+	require.False(t, inDoubt("3"))
 }

@@ -118,6 +118,8 @@ func (s *Store) watched(object project.Object, deleted, listed bool) {
 	}
 	if deleted || !relevant {
 		s.ahead[ref] = news{uid: object.GetUID(), version: object.GetResourceVersion(), deleted: deleted, watched: true, at: seen}
+	}
+	if deleted {
 		object = nil
 	}
 	s.set(ref, object, seen, echo)

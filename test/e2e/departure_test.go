@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/kubernetes"
 )
 
 var departures = map[string]func(e *env, name string){
@@ -155,5 +157,10 @@ func TestANamespaceStuckTerminatingHoldsUpNothing(t *testing.T) {
 	e.hasAccess(project, "eve", namespaces, "", "view grant", "view copy")
 	e.writesNothing(project+"-", func() {})
 	e.hasAccess(project, "bob", namespaces, "", "", "")
-	require.Equal(t, bothPolicies, e.contents(namespaces[0]), "its pod still runs")
+	// Before 1.33, Kubernetes itself deletes the policies without waiting for the pods.
+	server, err := kubernetes.NewForConfigOrDie(e.config).ServerVersion()
+	require.NoError(t, err)
+	if version.MustParse(server.GitVersion).AtLeast(version.MajorMinor(1, 33)) {
+		require.Equal(t, bothPolicies, e.contents(namespaces[0]), "its pod still runs")
+	}
 }
