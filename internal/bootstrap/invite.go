@@ -115,10 +115,11 @@ func (i Invite) await(ctx context.Context, limit time.Duration, justOpened bool)
 	const goDirect = "name the API server itself with --server and --certificate-authority"
 	var pending error
 	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, limit, true, func(polling context.Context) (bool, error) {
+		deadline, _ := polling.Deadline() // which can pass a moment before the context ends
 		switch err := i.rehearse(polling); {
 		case err == nil:
 			return true, nil
-		case pending != nil && errors.Is(polling.Err(), context.DeadlineExceeded): // cut short, so the last answer stands
+		case pending != nil && !time.Now().Before(deadline): // cut short, so the last answer stands
 		case errors.Is(err, clusterinfo.ErrNotSigned), errors.Is(err, clusterinfo.ErrUnknownToken):
 			pending = errors.New("the cluster did not sign cluster-info: kube-controller-manager needs --controllers=*,bootstrapsigner,tokencleaner")
 		case errors.Is(err, ErrTokenRefused):
