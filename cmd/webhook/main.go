@@ -80,6 +80,7 @@ func newRoot() *cobra.Command {
 	flags.IntVar(&options.Port, "port", 9443, "the HTTPS `port` of the webhooks and the aggregated API")
 	flags.IntVar(&options.HealthPort, "health-port", 8081, "the HTTP `port` of /healthz and /readyz")
 	flags.IntVar(&options.MetricsPort, "metrics-port", 0, "the HTTP `port` of /metrics (default: none)")
+	flags.IntVar(&options.ProfilePort, "profile-port", 0, "the HTTP `port` of Go's /debug/pprof, on 127.0.0.1 only (default: none)")
 	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "how long to keep serving after SIGTERM, while the Service drops this replica")
 	flags.DurationVar(&options.StallLimit, "stall-limit", 5*time.Minute, "fail /healthz once one pass of the syncer has run this long")
 	flags.Int64Var(&memoryLimit, "memory-limit", 0, "the container's limit in `bytes`, near which garbage is collected sooner")

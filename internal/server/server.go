@@ -51,6 +51,8 @@ type Options struct {
 	HealthPort int
 	// MetricsPort is 0 for no metrics.
 	MetricsPort int
+	// ProfilePort is 0 for no profiles. It is on loopback, whatever Host is.
+	ProfilePort int
 	CertDir     string
 	// ShutdownDelay is how long the guard keeps serving once it has been told to stop.
 	ShutdownDelay time.Duration
@@ -169,6 +171,10 @@ func newManager(api *rest.Config, settings *config.Config, options Options, hook
 	if options.MetricsPort != 0 {
 		metricsAddress = options.address(options.MetricsPort)
 	}
+	profileAddress := "0"
+	if options.ProfilePort != 0 {
+		profileAddress = Options{Host: "127.0.0.1"}.address(options.ProfilePort)
+	}
 	return manager.New(api, manager.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
@@ -185,6 +191,7 @@ func newManager(api *rest.Config, settings *config.Config, options Options, hook
 		LeaderElectionReleaseOnCancel: true,
 		Metrics:                       metricsserver.Options{BindAddress: metricsAddress},
 		HealthProbeBindAddress:        options.address(options.HealthPort),
+		PprofBindAddress:              profileAddress,
 		WebhookServer:                 hooks,
 	})
 }
