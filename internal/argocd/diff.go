@@ -129,8 +129,7 @@ func (p *Policy) names() []string {
 func (p *Policy) everyRuleOf(name string) []*rule {
 	rules := slices.Clone(p.global.rulesOf(name))
 	reached := sets.New(name)
-	roles, _ := p.global.inheritance().GetImplicitRoles(name) // never fails
-	reached.Insert(roles...)
+	reached.Insert(p.global.rolesOf(name)...)
 	for _, set := range p.ruleSets[1:] {
 		for subject := range reached {
 			if len(set.bySubject[subject])+len(set.byMember[subject]) > 0 {

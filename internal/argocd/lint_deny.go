@@ -29,7 +29,7 @@ func (p *Policy) overriddenDeny(set *ruleSet, denial *rule) []Problem {
 			if _, isRole := projectOfRole(l.member); isRole || isRoleName(l.member) || l.Source == builtinSource || p.ctx.Err() != nil {
 				continue
 			}
-			if isAdmin, _ := set.inheritance().HasLink(l.member, adminRole); isAdmin && carvesOut || slices.Contains(holders, l.member) {
+			if carvesOut && slices.Contains(set.rolesOf(l.member), adminRole) || slices.Contains(holders, l.member) {
 				continue
 			}
 			if request, found := p.escapes(set, l.member, denial); found {

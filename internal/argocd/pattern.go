@@ -11,6 +11,7 @@ import (
 	"github.com/gobwas/glob/match"
 	"github.com/gobwas/glob/syntax"
 	"github.com/gobwas/glob/syntax/ast"
+	"k8s.io/utils/lru"
 )
 
 // The time that gobwas/glob takes to compile a pattern grows steeply with these.
@@ -128,11 +129,19 @@ func (u untilDone) Match(text string) bool { return u.ctx.Err() == nil && u.Matc
 // compileGlob is for the patterns of an AppProject and of the chart, which platform admins write.
 func compileGlob(text string) *pattern { return compile(context.Background(), text, false) }
 
-func globMatches(pattern, text string) bool {
-	if !strings.ContainsAny(pattern, globSpecials) {
-		return pattern == text
+// globs keeps them compiled, as each request's user is matched against the controllers.
+var globs = lru.New(256)
+
+func globMatches(glob, text string) bool {
+	if !strings.ContainsAny(glob, globSpecials) {
+		return glob == text
 	}
-	return pattern == "*" || compileGlob(pattern).matches(text)
+	compiled, known := globs.Get(glob)
+	if !known {
+		compiled = compileGlob(glob)
+		globs.Add(glob, compiled)
+	}
+	return glob == "*" || compiled.(*pattern).matches(text)
 }
 
 // excludes reports, cheaply, that no match can start with this text.

@@ -3,21 +3,21 @@ package argocd
 import (
 	"slices"
 
-	casbinroles "github.com/casbin/casbin/v2/rbac/default-role-manager"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // maxLinks is casbin's default depth of inheritance, which Argo CD keeps.
 const maxLinks = 10
 
 // ruleSet stands in for one of Argo CD's casbin enforcers. Those evaluate every line for every
-// request, so this takes only the inheritance from casbin, and looks at an identity's own lines.
+// request, and this looks only at an identity's own lines.
 type ruleSet struct {
 	// document holds what the set adds to its parent.
 	document
 	parent    *ruleSet
 	bySubject map[string][]*rule
 	byMember  map[string][]link
-	roles     *casbinroles.RoleManagerImpl
+	byRole    map[string][]link
 	// held and reached remember what rulesOf and rulesOn found.
 	held    map[string][]*rule
 	reached map[[3]string][]*rule
@@ -27,39 +27,46 @@ func newRuleSet(own document, parent *ruleSet) *ruleSet {
 	if len(own.problems) > 0 {
 		own = document{problems: own.problems} // one bad line costs an AppProject all of its roles
 	}
-	s := &ruleSet{document: own, parent: parent, bySubject: map[string][]*rule{}, byMember: map[string][]link{}, held: map[string][]*rule{}, reached: map[[3]string][]*rule{}}
+	s := &ruleSet{document: own, parent: parent, bySubject: map[string][]*rule{}, byMember: map[string][]link{}, byRole: map[string][]link{}, held: map[string][]*rule{}, reached: map[[3]string][]*rule{}}
 	for _, r := range own.rules {
 		s.bySubject[r.subject] = append(s.bySubject[r.subject], r)
 	}
 	for _, l := range own.links {
-		s.byMember[l.member] = append(s.byMember[l.member], l)
+		s.byMember[l.member], s.byRole[l.role] = append(s.byMember[l.member], l), append(s.byRole[l.role], l)
 	}
 	return s
 }
 
-// inheritance is built on first use, as most requests concern few AppProjects.
-func (s *ruleSet) inheritance() *casbinroles.RoleManagerImpl {
-	if s.parent != nil && len(s.links) == 0 {
-		return s.parent.inheritance()
-	}
-	if s.roles == nil {
-		s.roles = casbinroles.NewRoleManagerImpl(maxLinks)
-		for set := s; set != nil; set = set.parent {
-			for _, l := range set.links {
-				_ = s.roles.AddLink(l.member, l.role) // never fails
+// follow lists, sorted, the other names that at most maxLinks steps lead to.
+func (s *ruleSet) follow(name string, links func(*ruleSet) map[string][]link, end func(link) string) []string {
+	seen, reached := sets.New(name), []string{name}
+	for range maxLinks {
+		var next []string
+		for _, from := range reached {
+			for set := s; set != nil; set = set.parent {
+				for _, l := range links(set)[from] {
+					if to := end(l); !seen.Has(to) {
+						seen.Insert(to)
+						next = append(next, to)
+					}
+				}
 			}
 		}
+		reached = next
 	}
-	return s.roles
+	return sets.List(seen.Delete(name))
+}
+
+// rolesOf returns those that an identity inherits.
+func (s *ruleSet) rolesOf(identity string) []string {
+	return s.follow(identity, func(set *ruleSet) map[string][]link { return set.byMember }, func(l link) string { return l.role })
 }
 
 // rulesOf returns the lines of an identity and of the roles that it inherits.
 func (s *ruleSet) rulesOf(identity string) []*rule {
 	rules, known := s.held[identity]
 	if !known {
-		roles, _ := s.inheritance().GetImplicitRoles(identity) // never fails
-		slices.Sort(roles)
-		for _, subject := range append([]string{identity}, roles...) {
+		for _, subject := range append([]string{identity}, s.rolesOf(identity)...) {
 			for set := s; set != nil; set = set.parent {
 				rules = append(rules, set.bySubject[subject]...)
 			}
@@ -71,9 +78,7 @@ func (s *ruleSet) rulesOf(identity string) []*rule {
 
 // holdersOf returns a subject and whoever inherits it.
 func (s *ruleSet) holdersOf(subject string) []string {
-	members, _ := s.inheritance().GetImplicitUsers(subject) // never fails
-	slices.Sort(members)
-	return append(members, subject)
+	return append(s.follow(subject, func(set *ruleSet) map[string][]link { return set.byRole }, func(l link) string { return l.member }), subject)
 }
 
 func (s *ruleSet) linksOf(member string) []link {
