@@ -50,6 +50,22 @@ func TestAChartsPolicyIsFixedInOneTry(t *testing.T) {
 	e.adminOf(outside).create(teamPolicy(t, outside, "db", chartDefault))
 }
 
+// The guard's label keeps its own writes from two webhooks.
+func TestTheGuardsLabelHidesNoPolicy(t *testing.T) {
+	t.Parallel()
+	e := shared(t)
+	project, namespaces := e.project(1)
+	owner := e.owner(project, namespaces)
+	refusedBy(t, owner.Create(e.ctx, labelled(teamPolicy(t, namespaces[0], "open", admitsAll), managedBy, "glowpod-guard")), "widen")
+
+	for _, labels := range [][2]string{{"glowpod-guard", "glowpod-guard"}, {"glowpod-guard", "team"}, {"team", "glowpod-guard"}} {
+		strict := labelled(teamPolicy(t, namespaces[0], unique("strict"), chartStrict), managedBy, labels[0])
+		owner.create(strict)
+		refusedBy(t, owner.merge(strict, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}},"spec":{"ingress":[{}]}}`, managedBy, labels[1])), "widen")
+		owner.delete(strict)
+	}
+}
+
 func TestOpens(t *testing.T) {
 	t.Parallel()
 	e := shared(t)

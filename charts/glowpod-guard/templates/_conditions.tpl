@@ -184,7 +184,10 @@ oldObject.?spec.?network.hasValue()
 !{{ include "cel.hasRules" . }} && {{ include "cel.changesTeamPolicy" . }}
 {{- end }}
 
+{{/* One of the guard's policies, or a team's that the other webhooks pass over for the guard's label. */}}
 {{- define "when.policy" -}}
+request.operation != "DELETE" && [object, oldObject].all(o, o == null || o.metadata.?labels[?"app.kubernetes.io/managed-by"].orValue("") == "glowpod-guard") &&
+  {{ include "cel.changesTeamPolicy" . }} ||
 {{ include "cel.hasGuardPolicyName" . }} && (
   request.operation == "CREATE" ? true :
   request.operation == "DELETE" ? !{{ include "cel.emptiesNamespace" . }} : (

@@ -34,6 +34,10 @@ webhooks:
       expression: >-
         !(request.namespace in {{ concat (list "default" "kube-system") (include "guard.protectedNamespaces" $ | fromJsonArray) | uniq | toJson }})
   namespaceSelector: {{- include "guard.namespaceSelector" (list (print .name ".validate") $labelled (dict "key" "hub.glowpod.dev/project" "operator" "NotIn" "values" (list ""))) | nindent 4 }}
+  # Cheaper than the condition for the guard's own. A team's with this label goes to policies.validate.
+  objectSelector:
+    matchExpressions:
+      - {key: app.kubernetes.io/managed-by, operator: NotIn, values: [glowpod-guard]}
 {{- end }}
 {{ include "guard.webhook" (merge (dict "stage" "validate" "name" "other-namespaces" "on" "namespaces" "operations" "CREATE" "when" "plainNamespace") $open) }}
 {{- include "argocd.webhooks" . }}
