@@ -14,6 +14,9 @@ import (
 // callTimeout is the chart's timeout for a webhook call, after which nobody waits for the answer.
 const callTimeout = 10 * time.Second
 
+// flushTime lets the last answers reach the network.
+const flushTime = 200 * time.Millisecond
+
 // draining is a webhook server that can stop without failing a call. controller-runtime's own
 // cancels the calls in flight, and closes its port while the Service still sends callers there.
 type draining struct {
@@ -35,6 +38,15 @@ func (d *draining) Register(path string, handler http.Handler) {
 		}
 		handler.ServeHTTP(w, r)
 	}))
+}
+
+// Start does not wait for the second that HTTP/2 gives a caller to hang up: no call is under way
+// by then, and the lease is given up only afterwards.
+func (d *draining) Start(ctx context.Context) error {
+	stopped := make(chan error, 2)
+	go func() { stopped <- d.Server.Start(ctx) }()
+	context.AfterFunc(ctx, func() { time.AfterFunc(flushTime, func() { stopped <- nil }) })
+	return <-stopped
 }
 
 func (d *draining) ready(*http.Request) error {

@@ -19,15 +19,15 @@ const smallReview = 256 << 10
 var largeReviews = semaphore.NewWeighted(maxReview)
 
 // awaitRoom returns the call's body once there is room for it. Call done when it has been answered.
-func awaitRoom(w http.ResponseWriter, r *http.Request) (body io.Reader, done func(), err error) {
+func awaitRoom(w http.ResponseWriter, r *http.Request) (body []byte, done func(), err error) {
 	deadline := time.Now().Add(callTimeout)
 	if err := http.NewResponseController(w).SetReadDeadline(deadline); err != nil {
 		return nil, nil, err
 	}
 	limited := http.MaxBytesReader(w, r.Body, maxReview)
-	head, err := io.ReadAll(io.LimitReader(limited, smallReview))
-	if err != nil || len(head) < smallReview {
-		return bytes.NewReader(head), func() {}, err
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), smallReview)+bytes.MinRead))
+	if _, err = buffer.ReadFrom(io.LimitReader(limited, smallReview)); err != nil || buffer.Len() < smallReview {
+		return buffer.Bytes(), func() {}, err
 	}
 	size := r.ContentLength
 	if size < 0 || size > maxReview {
@@ -44,5 +44,10 @@ func awaitRoom(w http.ResponseWriter, r *http.Request) (body io.Reader, done fun
 	if err != nil {
 		return nil, nil, err
 	}
-	return io.MultiReader(bytes.NewReader(head), limited), func() { largeReviews.Release(size) }, nil
+	buffer.Grow(int(size))
+	if _, err = buffer.ReadFrom(limited); err != nil {
+		largeReviews.Release(size)
+		return nil, nil, err
+	}
+	return buffer.Bytes(), func() { largeReviews.Release(size) }, nil
 }

@@ -25,15 +25,18 @@ func reviews(stage string, handler admission.Handler) http.Handler {
 	hook := &admission.Webhook{Handler: metrics.Measured(stage, handler)}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, done, err := awaitRoom(w, r)
-		if err != nil {
+		_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+		if err != nil && !tooLarge {
 			http.Error(w, "could not take in the review: "+err.Error(), http.StatusServiceUnavailable)
 			return
 		}
-		defer done()
 		var review admissionv1.AdmissionReview
 		var response admission.Response
-		err = json.NewDecoder(body).Decode(&review)
-		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+		if err == nil {
+			defer done()
+			err = json.Unmarshal(body, &review)
+		}
+		switch {
 		case tooLarge:
 			response = admission.Errored(http.StatusRequestEntityTooLarge, fmt.Errorf("the review is larger than %d MiB", maxReview>>20))
 		case err != nil:

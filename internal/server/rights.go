@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -21,13 +22,20 @@ import (
 // checkOwnRights reports together every right that the guard needs and lacks. Without it, a missing
 // one would show as a cache that never fills, or as a write that fails days later.
 func checkOwnRights(ctx context.Context, live client.Client, namespace string, cluster *project.Cluster) error {
-	var missing []string
+	var reviews []*authorizationv1.SelfSubjectAccessReview
+	var group errgroup.Group
+	group.SetLimit(16)
 	for _, right := range neededRights(namespace, cluster) {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
-		if err := live.Create(ctx, review); err != nil {
-			return fmt.Errorf("checking the guard's own rights: %w", err)
-		}
-		if !review.Status.Allowed {
+		reviews = append(reviews, review)
+		group.Go(func() error { return live.Create(ctx, review) })
+	}
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("checking the guard's own rights: %w", err)
+	}
+	var missing []string
+	for _, review := range reviews {
+		if right := review.Spec.ResourceAttributes; !review.Status.Allowed {
 			missing = append(missing, strings.TrimSpace(right.Verb+" "+path.Join(right.Resource, right.Subresource)+" "+right.Name))
 		}
 	}
