@@ -13,7 +13,7 @@ import (
 // or returns "" if they could.
 func (r *review) obstacleToBinding(ctx context.Context, state *project.State, clusterRole string) (string, error) {
 	namespaces := state.NamespaceNames()
-	filled := slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return state.Namespaces[name].Filling() })
+	filled := slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return state.Namespaces[name].Filling })
 	switch {
 	case len(filled) == 0:
 		if allowed, err := r.Access.CanOnProject(ctx, r.person, "update", state.Project); allowed || err != nil {
@@ -29,6 +29,7 @@ func (r *review) obstacleToBinding(ctx context.Context, state *project.State, cl
 	if len(lacking) == 0 {
 		return "", err
 	}
+	r.lacks(state, lacking[0])
 	return fmt.Sprintf("%q could not bind %q in %s", r.person.Username, clusterRole, project.List(lacking)), nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -46,6 +45,7 @@ type Judge struct {
 	ArgoCD argocd.Reader
 	// offlineArgoCD takes its place where there is no cluster.
 	offlineArgoCD *OfflineArgoCD
+	twins         twins
 }
 
 // review is one pass over one request.
@@ -53,9 +53,10 @@ type review struct {
 	*Judge
 	Decision
 	// Access hides the judge's, so that the deputy rule can narrow it.
-	Access rights
-	phase  Phase
-	person authenticationv1.UserInfo
+	Access  rights
+	checker access.Checker
+	phase   Phase
+	person  authenticationv1.UserInfo
 	// fieldManager is the one that the request names, if any.
 	fieldManager string
 	// uid and version identify the object as it is stored; a create has no version.
@@ -64,30 +65,42 @@ type review struct {
 	storedAnnotations map[string]string
 	// reliedOn is the cached state behind a refusal, if there is one.
 	reliedOn *project.State
+	// lackedIn is one of its namespaces in which the writer lacks the right, if that is the cause.
+	lackedIn string
 }
 
 // Decide applies every rule. An error means that no decision could be made.
-func (j *Judge) Decide(ctx context.Context, request *admissionv1.AdmissionRequest, phase Phase) (*Decision, error) {
+func (j *Judge) Decide(ctx context.Context, request *admissionv1.AdmissionRequest, phase Phase) (decision *Decision, err error) {
+	if phase == Validating {
+		share := j.twins.offer(request)
+		defer func() { share(decision) }()
+	}
+	return j.decide(ctx, request, phase)
+}
+
+func (j *Judge) decide(ctx context.Context, request *admissionv1.AdmissionRequest, phase Phase) (*Decision, error) {
 	if err := j.Store.WaitUntilFull(ctx); err != nil {
 		return nil, err
 	}
 	r, err := j.review(ctx, request, phase)
 	if err == nil && r.reliedOn != nil {
-		if err = j.Store.Refresh(ctx, project.OutlineRef(r.reliedOn.Project)); err != nil {
-			return nil, err
-		}
-		if live := j.Store.State(r.reliedOn.Project); live.Settings != r.reliedOn.Settings || !maps.Equal(live.Namespaces, r.reliedOn.Namespaces) {
+		var stands bool
+		if stands, err = r.stands(ctx, request.Kind.Kind); err == nil && !stands {
 			r, err = j.review(ctx, request, phase)
 		}
 	}
 	if err == nil {
 		err = r.concludeDeputy(ctx)
 	}
-	return &r.Decision, err
+	if err != nil {
+		return nil, err
+	}
+	return &r.Decision, nil
 }
 
 func (j *Judge) review(ctx context.Context, request *admissionv1.AdmissionRequest, phase Phase) (*review, error) {
-	r := &review{Judge: j, phase: phase, person: request.UserInfo}
+	r := &review{Judge: j, phase: phase, person: request.UserInfo, checker: *j.Access}
+	r.checker.TrustsCache = r.validatesLater()
 	var options metav1.UpdateOptions // a create's has the same field
 	if json.Unmarshal(request.Options.Raw, &options) == nil {
 		r.fieldManager = options.FieldManager

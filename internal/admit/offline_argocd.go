@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"glowpod.dev/guard/internal/access"
 	"glowpod.dev/guard/internal/argocd"
 	"glowpod.dev/guard/internal/store"
 )
@@ -34,7 +35,7 @@ type OfflineArgoCD struct{ source argocd.Source }
 // Create judges an AppProject, the policy's ConfigMap or an expectation table. No right bears on those.
 func (o *OfflineArgoCD) Create(ctx context.Context, known *store.Store, kind, name string, text []byte) (*Decision, error) {
 	request := &admissionv1.AdmissionRequest{Kind: metav1.GroupVersionKind{Kind: kind}, Operation: admissionv1.Create, Name: name, Object: runtime.RawExtension{Raw: text}}
-	decision, err := (&Judge{Store: known, offlineArgoCD: o}).Decide(ctx, request, Validating)
+	decision, err := (&Judge{Store: known, Access: access.Fixed(true), offlineArgoCD: o}).Decide(ctx, request, Validating)
 	switch {
 	case err != nil || decision.Denied():
 	case kind == "AppProject":

@@ -52,7 +52,7 @@ type deputy struct {
 
 // deputise narrows r.Access if the writer is a controller.
 func (r *review) deputise(request *admissionv1.AdmissionRequest) {
-	if r.Access = r.Judge.Access; !r.ArgoCD.IsController(r.person.Username) {
+	if r.Access = &r.checker; !r.ArgoCD.IsController(r.person.Username) {
 		return
 	}
 	d := &deputy{controller: r.Access, argo: r.ArgoCD, canPostpone: r.phase == Mutating && !r.AuditOnly}

@@ -36,12 +36,17 @@ func (r *review) grant(ctx context.Context, old, object *rbacv1.RoleBinding, sen
 		return nil
 	}
 
+	if !required {
+		r.checker.TrustsCache = false // validation would refuse a stamp that was given in error
+	}
 	state := r.Store.State(r.Project)
 	refusals, err := r.mayGrant(ctx, state, binding)
 	if err != nil || len(refusals) > 0 {
 		if required {
 			r.reliedOn = state
 			r.refuse(refusals...)
+		} else {
+			r.lackedIn = ""
 		}
 		return err
 	}

@@ -93,6 +93,7 @@ func (r *review) mayRevoke(ctx context.Context, state *project.State, grant *pro
 	if len(lacking) == 0 {
 		return nil, err
 	}
+	r.lacks(state, lacking[0])
 	return []Finding{Grant.says("%s decides the access of %s in all of project %q, and %q cannot delete its copies in %s. Ask an owner of the project.",
 		describe(grant.RoleBinding), whom(grant), state.Project, r.person.Username, project.List(lacking))}, nil
 }

@@ -18,12 +18,10 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/internal/access"
 	"glowpod.dev/guard/internal/aggregated/accessapi"
-	"glowpod.dev/guard/internal/project"
+	"glowpod.dev/guard/internal/store"
 )
 
 const (
@@ -40,15 +38,12 @@ type API struct {
 	ca    *dynamiccertificates.ConfigMapCAController
 	fill  http.Handler
 
-	cached  client.Reader
-	cluster *project.Cluster
+	store  *store.Store
+	access *access.Checker
 }
 
-// New returns an API that follows the proxy's CA and settings until ctx ends. The cache must not have started yet.
-func New(ctx context.Context, clients kubernetes.Interface, cached cache.Cache, cluster *project.Cluster, fill http.Handler) (*API, error) {
-	if err := access.IndexRoleBindings(ctx, cached); err != nil {
-		return nil, err
-	}
+// New returns an API that follows the proxy's CA and settings until ctx ends.
+func New(ctx context.Context, clients kubernetes.Interface, projects *store.Store, checker *access.Checker, fill http.Handler) (*API, error) {
 	ca, err := dynamiccertificates.NewDynamicCAFromConfigMapController(
 		"request-header", metav1.NamespaceSystem, authentication, "requestheader-client-ca-file", clients)
 	if err != nil {
@@ -64,7 +59,7 @@ func New(ctx context.Context, clients kubernetes.Interface, cached cache.Cache, 
 	go headers.Run(ctx, 1)
 
 	type list = headerrequest.StringSliceProviderFunc
-	return &API{ca: ca, fill: fill, cached: cached, cluster: cluster, proxy: headerrequest.NewDynamicVerifyOptionsSecure(ca.VerifyOptions,
+	return &API{ca: ca, fill: fill, store: projects, access: checker, proxy: headerrequest.NewDynamicVerifyOptionsSecure(ca.VerifyOptions,
 		list(headers.AllowedClientNames), list(headers.UsernameHeaders), list(headers.UIDHeaders),
 		list(headers.GroupHeaders), list(headers.ExtraHeaderPrefixes))}, nil
 }

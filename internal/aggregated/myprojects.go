@@ -7,38 +7,40 @@ import (
 	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"glowpod.dev/guard/internal/access"
 	"glowpod.dev/guard/internal/aggregated/accessapi"
 	"glowpod.dev/guard/internal/project"
 )
 
 // projectsOf works out, from the cache, the projects in which bindings give the person a role.
 func (a *API) projectsOf(ctx context.Context, person authenticationv1.UserInfo) ([]accessapi.MyProject, error) {
-	held, err := access.HeldRoles(ctx, a.cached, person)
+	if err := a.store.WaitUntilFull(ctx); err != nil {
+		return nil, err
+	}
+	held, err := a.access.HeldRoles(ctx, person)
 	if err != nil {
 		return nil, err
 	}
-	var namespaces corev1.NamespaceList
-	if err := a.cached.List(ctx, &namespaces, client.HasLabels{project.Label}); err != nil {
-		return nil, err
+	everywhere, candidates := clusterWideRole(held[""]), sets.New[string]()
+	if everywhere != "" {
+		candidates.Insert(a.store.Projects()...)
 	}
-	everywhere := clusterWideRole(held[""])
-	mine, partial := map[string][]accessapi.MyNamespace{}, sets.New[string]()
-	for i := range namespaces.Items {
-		namespace := a.cluster.ReadNamespace(&namespaces.Items[i])
-		if namespace.Project == "" || !namespace.In(namespace.Project) {
-			continue
+	for name := range held {
+		if namespace := a.store.Namespace(name); namespace != nil && namespace.Project != "" {
+			candidates.Insert(namespace.Project)
 		}
-		if roles := roleNames(everywhere, held[namespace.Name]); len(roles) > 0 {
-			mine[namespace.Project] = append(mine[namespace.Project], accessapi.MyNamespace{Name: namespace.Name, Roles: roles})
-		} else if !namespace.Filling() {
-			partial.Insert(namespace.Project)
+	}
+	mine, partial := map[string][]accessapi.MyNamespace{}, sets.New[string]()
+	for name := range candidates {
+		for _, namespace := range a.store.NamespacesOf(name) {
+			if roles := roleNames(everywhere, held[namespace.Name]); len(roles) > 0 {
+				mine[name] = append(mine[name], accessapi.MyNamespace{Name: namespace.Name, Roles: roles})
+			} else if !namespace.Filling {
+				partial.Insert(name)
+			}
 		}
 	}
 

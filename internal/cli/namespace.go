@@ -23,6 +23,8 @@ type namespaceChange struct {
 	*plugin
 	project string
 	timeout time.Duration
+	// guarded means that a dry run has shown the guard at work, so the next namespace needs none.
+	guarded bool
 }
 
 func (n *namespaceChange) addTo(command *cobra.Command) {

@@ -24,14 +24,14 @@ const noGuard = "no guard enforces in this cluster, so "
 func (n *namespaceChange) clearIfUnguarded(ctx context.Context, namespace *corev1.Namespace, to string) error {
 	from := namespace.Labels[project.Label]
 	c, err := n.client()
-	if err != nil || from == "" || n.dryRun == dryRunClient {
+	if err != nil || from == "" || n.guarded || n.dryRun == dryRunClient {
 		return err
 	}
 	rehearsed := withProject(namespace, to)
 	if err := c.Patch(withoutWarnings(ctx), rehearsed, client.MergeFrom(namespace), client.DryRunAll); err != nil {
 		return err
 	}
-	if slices.Contains(leftBy(rehearsed), from) {
+	if n.guarded = slices.Contains(leftBy(rehearsed), from); n.guarded {
 		return nil
 	}
 	return n.clear(ctx, namespace, from)
@@ -109,7 +109,7 @@ func (n *namespaceChange) contentsOf(ctx context.Context, namespace string) (obj
 
 // warnIfUnfilled looks at a namespace as its arrival in a project returned it.
 func (n *namespaceChange) warnIfUnfilled(namespace *corev1.Namespace) {
-	if n.dryRun != dryRunClient && !new(project.Cluster).ReadNamespace(namespace).Filling() {
+	if n.dryRun != dryRunClient && !new(project.Cluster).ReadNamespace(namespace).Filling {
 		n.warnOnce(noGuard + "the namespace gets no members and is not isolated: see `kubectl glowpod doctor`")
 	}
 }

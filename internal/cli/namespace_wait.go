@@ -32,7 +32,7 @@ func (n *namespaceChange) awaitUsable(ctx context.Context, names []string) error
 			if apierrors.IsForbidden(err) {
 				return false, nil
 			}
-			return !namespace.Filling(), err
+			return !namespace.Filling, err
 		})
 		if err != nil {
 			return err

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -64,6 +66,7 @@ func (p *plugin) countMembers(ctx context.Context, outlines []projectOutline) er
 	} else if err != nil {
 		return err
 	}
+	bindings = slices.DeleteFunc(bindings, func(b *rbacv1.RoleBinding) bool { return project.OfBindingName(b.Name) == "" })
 	s := &survey{projects: outlines, bindings: bindings}
 	if s.cluster, err = p.clusterOf(ctx, bindings); err != nil {
 		return err

@@ -17,16 +17,21 @@ func (s *State) FillJoin(joined *Namespace, request Request) []Write {
 // FillDeparture returns the writes that take the copies out of a departing namespace, and that
 // remove elsewhere the copies of the grants which go with it.
 func (s *State) FillDeparture(departed *Namespace, request Request) []Write {
-	plan := func(s *State) []Write { return s.plan(s.bindingNames(), s.allNamespaces()) }
+	plan := func(after *State) (writes []Write) {
+		everywhere := after.allNamespaces()
+		for _, name := range after.bindingNames() {
+			switch member := s.Member(name); {
+			case member != nil && member.Heir != nil: // a copy may be all that is left of them
+			case member != nil && slices.ContainsFunc(member.Grants, func(grant *Binding) bool { return grant.Namespace == departed.Name }):
+				writes = append(writes, after.planBindings(name, everywhere)...)
+			default:
+				writes = append(writes, after.planBindings(name, []string{departed.Name})...)
+			}
+		}
+		return writes
+	}
 	return s.fill(s.WithNamespace(departed), plan, request, func(w Write) bool {
-		member := s.Member(w.Ref.Name)
-		if member != nil && member.Heir != nil {
-			return false // the copy may be all that is left of them
-		}
-		if w.Ref.Namespace == departed.Name {
-			return w.Change == Removed
-		}
-		return w.Change != Added && member != nil && slices.Contains(member.GrantedIn(), departed.Name)
+		return w.Change == Removed || w.Change != Added && w.Ref.Namespace != departed.Name
 	})
 }
 

@@ -15,6 +15,8 @@ type Namespace struct {
 	*corev1.Namespace
 	// Project is empty if the label is, if it is no valid name, or if the namespace is protected.
 	Project string
+	// Filling means that it may still lack its project's bindings and policies.
+	Filling bool
 	// Left lists the projects that it was taken out of, until they have cleared it.
 	Left []string
 	// Seen is when this process saw it change project or begin to be deleted; zero if it was there from the start.
@@ -27,6 +29,7 @@ func (c *Cluster) ReadNamespace(object *corev1.Namespace) *Namespace {
 	if name := object.Labels[Label]; name != "" && ValidName(name) && !c.Protects(object.Name) {
 		namespace.Project = name
 	}
+	_, namespace.Filling = object.Labels[FillingLabel]
 	if left := object.Annotations[LeftAnnotation]; left != "" {
 		namespace.Left = strings.Split(left, ",")
 	}
@@ -36,12 +39,6 @@ func (c *Cluster) ReadNamespace(object *corev1.Namespace) *Namespace {
 // In reports whether the namespace exists, is in the project, and is not being deleted.
 func (n *Namespace) In(project string) bool {
 	return n != nil && n.Project == project && n.DeletionTimestamp == nil
-}
-
-// Filling reports whether the namespace may still lack its project's bindings and policies.
-func (n *Namespace) Filling() bool {
-	_, filling := n.Labels[FillingLabel]
-	return filling
 }
 
 // MarkMove leaves the syncer a record that survives a crash: what to fill, what to clear, and for whom.

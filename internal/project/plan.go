@@ -35,13 +35,25 @@ func (s *State) plan(bindingNames, namespaces []string) []Write {
 		writes = append(writes, s.planBindings(name, namespaces)...)
 	}
 	// Whoever has just made a namespace is about to use it.
-	slices.SortStableFunc(writes, func(a, b Write) int { return urgency(b) - urgency(a) })
+	writes = byUrgency(writes)
 	writes = append(writes, s.planPolicies(namespaces)...)
 	return append(writes, s.planNamespaces(namespaces, writes)...)
 }
 
+func byUrgency(writes []Write) []Write {
+	sorted := make([]Write, 0, len(writes))
+	for level := 2; level >= 0; level-- {
+		for i := range writes {
+			if urgency(&writes[i]) == level {
+				sorted = append(sorted, writes[i])
+			}
+		}
+	}
+	return sorted
+}
+
 // urgency puts the causer's own binding first, and then the owners', since their groups are not known.
-func urgency(w Write) int {
+func urgency(w *Write) int {
 	switch {
 	case slices.Contains(w.Subjects, Subject{rbacv1.UserKind, w.By}.rbac()):
 		return 2

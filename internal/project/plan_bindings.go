@@ -8,6 +8,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // memberPlanner plans the bindings of one name.
@@ -17,8 +18,11 @@ type memberPlanner struct {
 	bindings map[string]*Binding
 	// member is nil if those bindings make nobody a member.
 	member *Member
-	// origins are those that a copy may name; a new one takes the first.
-	origins []Origin
+	// origin is the one that a new copy takes; origins, once needed, are all that a copy may name.
+	origin  Origin
+	origins sets.Set[Origin]
+	// model is what all new copies share.
+	model *rbacv1.RoleBinding
 	// granted is when the newest grant was seen to appear, and grantedBy who wrote it.
 	granted   time.Time
 	grantedBy string
@@ -56,28 +60,49 @@ func (s *State) plannerFor(name string) *memberPlanner {
 	if p.member == nil {
 		return p
 	}
-	for _, source := range p.member.sources() {
-		home := s.Namespaces[source.Namespace]
-		settles := source.Stamp != nil && source.Stamp.Settles || source == p.member.Heir && p.member.bequest.Settles
-		p.origins = append(p.origins, Origin{Cluster: s.ID, Namespace: home.Name, UID: home.UID, Tracked: source.Tracked, Settles: settles})
+	sources := p.member.sources()
+	for _, source := range sources {
 		if source.Stamp != nil && source.Seen.After(p.granted) {
 			p.granted, p.grantedBy = source.Seen, source.Stamp.User
 		}
 	}
-	if name == s.ownersName() {
-		p.origins = []Origin{{Cluster: s.ID}}
-	}
+	p.origin = p.originAt(sources[0])
 	return p
+}
+
+func (p *memberPlanner) originAt(source *Binding) Origin {
+	if p.name == p.ownersName() {
+		return Origin{Cluster: p.ID}
+	}
+	home := p.Namespaces[source.Namespace]
+	settles := source.Stamp != nil && source.Stamp.Settles || source == p.member.Heir && p.member.bequest.Settles
+	return Origin{Cluster: p.ID, Namespace: home.Name, UID: home.UID, Tracked: source.Tracked, Settles: settles}
+}
+
+// mayName reports whether a copy with this origin points at one of the member's grants.
+func (p *memberPlanner) mayName(origin Origin) bool {
+	if origin == p.origin {
+		return true
+	}
+	if p.origins == nil {
+		p.origins = sets.New[Origin]()
+		for _, source := range p.member.sources() {
+			p.origins.Insert(p.originAt(source))
+		}
+	}
+	return p.origins.Has(origin)
 }
 
 func (p *memberPlanner) plan(namespace string) *Write {
 	binding := p.bindings[namespace]
 	switch {
+	case binding == nil && p.member == nil:
+		return nil
 	case !p.Has(namespace):
 		return p.clear(binding)
-	case binding == nil && p.member != nil:
+	case binding == nil:
 		return p.add(namespace)
-	case binding == nil || !binding.Copy:
+	case !binding.Copy:
 		return nil
 	case p.member == nil:
 		return p.revoke(binding)
@@ -182,11 +207,11 @@ func (p *memberPlanner) align(b *Binding) *Write {
 	case !b.Valid || b.Origin == nil:
 		write = p.change(b, Repaired, "")
 		write.New = p.asCopy(b)
-	case !slices.Contains(p.origins, *b.Origin):
+	case !p.mayName(*b.Origin):
 		write = p.change(b, Relinked, p.moverOf(b.Origin.Namespace))
 		write.New = p.asCopy(b)
 		if p.member.Heir == nil {
-			write.Origin = &p.origins[0]
+			write.Origin = &p.origin
 		}
 		if p.Has(b.Origin.Namespace) {
 			write.holdUntil(p.endOfGrace()) // Glowpod may have read this copy, and be about to write it
@@ -210,12 +235,18 @@ func (p *memberPlanner) change(b *Binding, change Change, by string) *Write {
 	return write
 }
 
-// newCopy takes nothing but role and subjects from the grant: a copied tracking mark would get it pruned.
 func (p *memberPlanner) newCopy(namespace string) *rbacv1.RoleBinding {
-	binding := &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: p.name},
-		Subjects:   slices.Clone(p.member.Subjects), RoleRef: p.member.RoleRef,
+	if p.model == nil {
+		p.model = p.newModel()
 	}
+	binding := *p.model
+	binding.Namespace = namespace
+	return &binding
+}
+
+// newModel takes nothing but role and subjects from the grant: a copied tracking mark would get it pruned.
+func (p *memberPlanner) newModel() *rbacv1.RoleBinding {
+	binding := &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Name: p.name}, Subjects: p.member.Subjects, RoleRef: p.member.RoleRef}
 	if HasGuardName(p.name) {
 		binding.Labels = map[string]string{ManagedByLabel: ManagedByGuard, Label: p.Project}
 	} else {
@@ -225,7 +256,7 @@ func (p *memberPlanner) newCopy(namespace string) *rbacv1.RoleBinding {
 		metav1.SetMetaDataAnnotation(&binding.ObjectMeta, SourceAnnotation, p.member.Subject.Name)
 	}
 	binding.Labels[CopyLabel] = True
-	metav1.SetMetaDataAnnotation(&binding.ObjectMeta, OriginAnnotation, p.origins[0].String())
+	metav1.SetMetaDataAnnotation(&binding.ObjectMeta, OriginAnnotation, p.origin.String())
 	return binding
 }
 

@@ -64,7 +64,7 @@ func (p *memberPlanner) rescue(namespaces []string) []Write {
 	}
 	rescuer := *p
 	rescuer.member = memberLike(grant, p.name)
-	rescuer.origins = []Origin{{Cluster: p.ID, Namespace: grant.Namespace, UID: p.Namespaces[grant.Namespace].UID, Settles: grant.Stamp.Settles}}
+	rescuer.origin = Origin{Cluster: p.ID, Namespace: grant.Namespace, UID: p.Namespaces[grant.Namespace].UID, Settles: grant.Stamp.Settles}
 	var writes []Write
 	for _, namespace := range emptied {
 		writes = append(writes, Write{

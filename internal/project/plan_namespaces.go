@@ -17,7 +17,7 @@ func (s *State) planNamespaces(namespaces []string, pending []Write) []Write {
 		if namespace == nil || namespace.DeletionTimestamp != nil || unfinished[name] {
 			continue
 		}
-		filled := namespace.In(s.Project) && namespace.Filling()
+		filled := namespace.In(s.Project) && namespace.Filling
 		cleared := slices.Contains(namespace.Left, s.Project) && !s.holdsGrant(name)
 		if !filled && !cleared {
 			continue
@@ -27,7 +27,7 @@ func (s *State) planNamespaces(namespaces []string, pending []Write) []Write {
 			delete(settled.Labels, FillingLabel)
 		}
 		left := namespace.leftWithout(s.Project)
-		if setLeft(settled, left); len(left) == 0 && (filled || !namespace.Filling()) {
+		if setLeft(settled, left); len(left) == 0 && (filled || !namespace.Filling) {
 			delete(settled.Annotations, MovedByAnnotation)
 		}
 		writes = append(writes, Write{

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/lru"
 
 	"glowpod.dev/guard/api/cilium"
+	"glowpod.dev/guard/api/v1alpha1"
 	"glowpod.dev/guard/internal/network"
 )
 
@@ -37,9 +41,30 @@ func (s *State) wantedPolicies(closed network.Closed) wantedPolicies {
 	return wanted
 }
 
+// usualCause is all that decides the policies of a namespace whose team has closed nothing.
+type usualCause struct {
+	cluster         *Cluster
+	settings        *v1alpha1.Project
+	project, guests string
+	cilium          bool
+}
+
+// usuals spares each plan the building and hashing of them.
+var usuals = lru.New(256)
+
+func (s *State) usualPolicies() wantedPolicies {
+	cause := usualCause{s.Cluster, s.Settings, s.Project, strings.Join(sets.List(s.Guests), ","), s.Cilium}
+	if known, ok := usuals.Get(cause); ok {
+		return known.(wantedPolicies)
+	}
+	usual := s.wantedPolicies(network.Closed{})
+	usuals.Add(cause, usual)
+	return usual
+}
+
 func (s *State) planPolicies(namespaces []string) []Write {
 	var writes []Write
-	usual := s.wantedPolicies(network.Closed{})
+	usual := s.usualPolicies()
 	for _, namespace := range namespaces {
 		var wanted wantedPolicies
 		if s.Has(namespace) {
@@ -100,7 +125,12 @@ func (s *State) shouldRemove(policy *Policy) bool {
 // writePolicy also takes over a policy that someone else put under the guard's name.
 func (s *State) writePolicy(ref Ref, rules Object) Write {
 	write := s.policyWrite(ref, Added)
-	write.New = rules.DeepCopyObject().(Object)
+	switch rules := rules.(type) {
+	case *networkingv1.NetworkPolicy:
+		write.New = new(*rules)
+	case *cilium.NetworkPolicy:
+		write.New = new(*rules)
+	}
 	write.New.SetNamespace(ref.Namespace)
 	write.New.SetName(ref.Name)
 	labels := map[string]string{ManagedByLabel: ManagedByGuard}

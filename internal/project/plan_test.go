@@ -92,5 +92,5 @@ func TestANamespaceIsMarkedFilledLast(t *testing.T) {
 	}
 	require.Equal(t, []string{"added e"}, w.due())
 	require.True(t, w.settle())
-	require.False(t, w.Namespaces["e"].Filling())
+	require.False(t, w.Namespaces["e"].Filling)
 }

@@ -27,7 +27,7 @@ func TestNobodyIsLostOrBroughtBack(t *testing.T) {
 		require.True(t, h.settle(), story)
 
 		for name, namespace := range h.Namespaces {
-			require.False(t, namespace.Filling() || len(namespace.Left) > 0, story)
+			require.False(t, namespace.Filling || len(namespace.Left) > 0, story)
 			has, wants := map[string]string{}, map[string]string{}
 			for _, bindings := range h.Bindings {
 				// A shared binding stays where its writer put it.

@@ -36,6 +36,7 @@ type Write struct {
 	Ref    Ref
 	Change Change
 	// Old is nil for a create and New for a delete. The write must fail if Old is no longer current.
+	// Both share their maps and slices with other objects, so replace those and never change them.
 	Old, New Object
 
 	Project  string

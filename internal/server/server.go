@@ -130,7 +130,7 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 		errs = append(errs, addReadiness(mgr, "credentials", options.CredentialsReady))
 	}
 	if settings.Fill.Enabled {
-		errs = append(errs, addAggregatedAPI(ctx, mgr, cluster, reviews("fill", fillHandler)))
+		errs = append(errs, addAggregatedAPI(ctx, mgr, judge, reviews("fill", fillHandler)))
 	}
 	if auditOnly {
 		errs = append(errs, sync.AddAuditor(mgr, projects, log))
@@ -211,12 +211,12 @@ func addProbes(mgr manager.Manager, hooks *draining, projects *store.Store, stal
 	)
 }
 
-func addAggregatedAPI(ctx context.Context, mgr manager.Manager, cluster *project.Cluster, fill http.Handler) error {
+func addAggregatedAPI(ctx context.Context, mgr manager.Manager, judge *admit.Judge, fill http.Handler) error {
 	clients, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	api, err := aggregated.New(ctx, clients, mgr.GetCache(), cluster, fill)
+	api, err := aggregated.New(ctx, clients, judge.Store, judge.Access, fill)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -57,13 +58,17 @@ func (s *Store) followCilium(ctx context.Context, informers cache.Informers, cli
 // watchCilium starts or ends the watch, and reports whether the type is served.
 func (s *Store) watchCilium(ctx context.Context, informers cache.Informers, defined func() bool) (served bool) {
 	var registration toolscache.ResourceEventHandlerRegistration
+	failures := rate.Sometimes{Interval: 10 * time.Second}
 	// A definition is served a moment after it is stored.
 	_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) { // it ends only with the guard
 		if !defined() {
 			return true, nil
 		}
 		if served = s.hasCilium() || registration != nil && registration.HasSynced(); !served && registration == nil {
-			registration, _ = s.watch(ctx, informers, &cilium.NetworkPolicy{})
+			var err error
+			if registration, err = s.watch(ctx, informers, &cilium.NetworkPolicy{}); err != nil {
+				failures.Do(func() { log.FromContext(ctx).Error(err, "could not watch Cilium's policies; will try again") })
+			}
 		}
 		return served, nil
 	})

@@ -16,7 +16,8 @@ import (
 // Compacting remembers this many different objects, of up to this many bytes.
 const twins, twinSize = 4096, 4096
 
-// Compacting returns a cache transform that drops managed fields. It also lets the objects that a
+// Compacting returns a cache transform that drops managed fields, and the labels and annotations of
+// RBAC objects that are read only for the rights they give. It also lets the objects that a
 // project has in each namespace share their contents, which is safe as nothing changes a cached object.
 func Compacting() toolscache.TransformFunc {
 	type likeness struct {
@@ -30,6 +31,11 @@ func Compacting() toolscache.TransformFunc {
 			return item, nil // it may have been here before, and be in use
 		}
 		object.SetManagedFields(nil)
+		if givesRightsOnly(object) {
+			object.SetLabels(nil)
+			object.SetAnnotations(nil)
+			object.SetOwnerReferences(nil)
+		}
 		key := likeness{project: object.GetLabels()[project.Label], name: object.GetName()}
 		if sized, ok := object.(interface{ Size() int }); !ok || key.project == "" || object.GetNamespace() == "" || sized.Size() > twinSize {
 			return object, nil
@@ -53,6 +59,16 @@ func Compacting() toolscache.TransformFunc {
 		recent.Add(key, object)
 		return object, nil
 	}
+}
+
+func givesRightsOnly(object project.Object) bool {
+	switch object := object.(type) {
+	case *rbacv1.RoleBinding:
+		return !project.Concerns(object)
+	case *rbacv1.Role, *rbacv1.ClusterRole, *rbacv1.ClusterRoleBinding:
+		return true
+	}
+	return false
 }
 
 func shareMetadata(object, twin *metav1.ObjectMeta) {

@@ -12,23 +12,6 @@ import (
 
 // This file files objects under their projects. Its callers hold the lock.
 
-func (s *Store) include(state *project.State, name string) {
-	if state.Namespaces[name] != nil {
-		return
-	}
-	if namespace := s.namespaces[name]; namespace != nil {
-		state.Namespaces[name] = namespace
-	}
-	if policies := s.policies[name]; policies != nil {
-		state.Policies[name] = policies
-	}
-	for _, binding := range s.loose[name] {
-		if copyName := project.CopyName(binding.Ref()); state.Has(name) && state.Bindings[copyName][name] == nil {
-			file(state.Bindings, copyName, name, binding)
-		}
-	}
-}
-
 func (s *Store) current(ref project.Ref) project.Object {
 	switch ref.Kind {
 	case project.KindNamespace:
@@ -52,10 +35,11 @@ func (s *Store) current(ref project.Ref) project.Object {
 }
 
 // set stores the object, or forgets it if it is nil. seen is zero during the first listing.
-func (s *Store) set(ref project.Ref, object project.Object, seen time.Time, echo bool) {
-	// A namespace or a Project bears on other projects' plans too, and no write of theirs will wake them.
-	s.echoing = echo && (ref.Kind == project.KindBinding || ref.IsPolicy())
-	defer func() { s.echoing = false }()
+func (s *Store) set(ref project.Ref, object project.Object, seen time.Time, why cause) {
+	if s.cause = why; why == ownWrite && s.bearsOnOthers(ref, object) {
+		s.cause = elsewhere
+	}
+	defer func() { s.cause = elsewhere }()
 	switch ref.Kind {
 	case project.KindNamespace:
 		namespace, _ := object.(*corev1.Namespace)
@@ -69,6 +53,15 @@ func (s *Store) set(ref project.Ref, object project.Object, seen time.Time, echo
 		binding, _ := object.(*rbacv1.RoleBinding)
 		s.setBinding(ref, binding, seen)
 	}
+}
+
+// bearsOnOthers reports whether other projects' plans may depend on the change: no write of theirs will wake them.
+func (s *Store) bearsOnOthers(ref project.Ref, object project.Object) bool {
+	if ref.Kind != project.KindNamespace {
+		return ref.Kind == project.KindSettings
+	}
+	old := s.namespaces[ref.Namespace]
+	return old == nil || object == nil || len(old.Left) > 0 || old.Project != object.GetLabels()[project.Label]
 }
 
 func (s *Store) setNamespace(name string, object *corev1.Namespace, seen time.Time) {

@@ -43,12 +43,12 @@ func (s *Store) shelve(place, value *project.Binding) {
 		}
 		return
 	}
-	bindings, name := s.holdingsOf(place.Project).bindings, project.CopyName(place.Ref())
+	held, name := s.holdingsOf(place.Project), project.CopyName(place.Ref())
 	// A copy in its own source's namespace would take the source's place.
-	if taken := bindings[name][place.Namespace]; taken != nil && taken.Name != place.Name && place.Copy {
+	if taken := held.binding(name, place.Namespace); taken != nil && taken.Name != place.Name && place.Copy {
 		return
 	}
-	file(bindings, name, place.Namespace, value)
+	held.setBinding(name, place.Namespace, value)
 	if value.IsGrant() && value.Role == project.Owner && !value.Shared {
 		if s.owned[value.Subject] == nil {
 			s.owned[value.Subject] = sets.New[string]()
@@ -75,22 +75,22 @@ func file(shelves map[string]map[string]*project.Binding, outer, inner string, b
 func (s *Store) remember(ref project.Ref, old, binding *project.Binding, unsharedAt string, seen time.Time) {
 	if revoked := old.IsGrant() && !binding.IsGrant(); old != nil && old.Project != "" && (binding == nil || revoked) {
 		held := s.holdingsOf(old.Project)
-		earlier := held.removals[ref]
-		held.removals[ref] = project.Removal{UID: old.UID, At: seen, Version: unsharedAt, WasGrant: revoked || (earlier.UID == old.UID && earlier.WasGrant)}
-		if request := held.requests[ref]; revoked && request.Removes && request.Explains(old.UID, seen) {
+		earlier := held.removals.values[ref]
+		held.removals.edit()[ref] = project.Removal{UID: old.UID, At: seen, Version: unsharedAt, WasGrant: revoked || (earlier.UID == old.UID && earlier.WasGrant)}
+		if request := held.requests.values[ref]; revoked && request.Removes && request.Explains(old.UID, seen) {
 			s.OnGrant(request, old, project.Removed)
 		}
 	}
 	if binding.IsGrant() && !old.IsGrant() {
 		held := s.holdingsOf(binding.Project)
 		// An earlier revocation says nothing of the copies of this grant.
-		for removed, removal := range held.removals {
+		for removed, removal := range held.removals.values {
 			if removal.WasGrant && removed.Name == ref.Name {
 				removal.WasGrant = false
-				held.removals[removed] = removal
+				held.removals.edit()[removed] = removal
 			}
 		}
-		if request := held.requests[ref]; !request.Removes && request.Explains(binding.UID, seen) {
+		if request := held.requests.values[ref]; !request.Removes && request.Explains(binding.UID, seen) {
 			s.OnGrant(request, binding, project.Added)
 		}
 	}

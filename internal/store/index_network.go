@@ -15,12 +15,12 @@ import (
 func (s *Store) setPolicy(ref project.Ref, object project.Object) {
 	policies := s.policies[ref.Namespace]
 	if old := policies.Get(ref); old != nil && old.Project != "" {
-		s.holdingsOf(old.Project).policies.Delete(ref)
+		s.holdingsOf(old.Project).count(ref.Namespace, -1)
 	}
 	var policy *project.Policy
 	if object != nil {
 		if policy = project.ReadPolicy(object); policy.Project != "" {
-			s.holdingsOf(policy.Project).policies.Insert(ref)
+			s.holdingsOf(policy.Project).count(ref.Namespace, 1)
 			s.onChange(policy.Project)
 		}
 	}

@@ -45,12 +45,12 @@ func (n news) outdates(object project.Object, deleted bool) bool {
 }
 
 // Saw records an object as a live read returned it. The store keeps the object.
-func (s *Store) Saw(object project.Object) { s.saw(object, false) }
+func (s *Store) Saw(object project.Object) { s.saw(object, elsewhere) }
 
 // Wrote is Saw for the result of a write.
-func (s *Store) Wrote(object project.Object) { s.saw(object, true) }
+func (s *Store) Wrote(object project.Object) { s.saw(object, ownWrite) }
 
-func (s *Store) saw(object project.Object, own bool) {
+func (s *Store) saw(object project.Object, why cause) {
 	ref, relevant := refOf(object)
 	version := object.GetResourceVersion()
 	s.mu.Lock()
@@ -63,22 +63,22 @@ func (s *Store) saw(object project.Object, own bool) {
 	}
 	object.SetManagedFields(nil)
 	s.ahead[ref] = news{uid: object.GetUID(), version: version, at: time.Now()}
-	s.set(ref, object, time.Now(), own)
+	s.set(ref, object, time.Now(), why)
 }
 
 // SawGone records that this very object, and not a later one of its name, no longer exists.
-func (s *Store) SawGone(object project.Object) { s.sawGone(object, false) }
+func (s *Store) SawGone(object project.Object) { s.sawGone(object, elsewhere) }
 
 // Deleted is SawGone for the result of a delete.
-func (s *Store) Deleted(object project.Object) { s.sawGone(object, true) }
+func (s *Store) Deleted(object project.Object) { s.sawGone(object, ownWrite) }
 
-func (s *Store) sawGone(object project.Object, own bool) {
+func (s *Store) sawGone(object project.Object, why cause) {
 	ref, _ := refOf(object)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if current := s.current(ref); current != nil && current.GetUID() == object.GetUID() {
 		s.ahead[ref] = news{uid: current.GetUID(), version: current.GetResourceVersion(), deleted: true, at: time.Now()}
-		s.set(ref, nil, time.Now(), own)
+		s.set(ref, nil, time.Now(), why)
 	}
 }
 

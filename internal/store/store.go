@@ -6,13 +6,11 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/api/v1alpha1"
-	"glowpod.dev/guard/internal/network"
 	"glowpod.dev/guard/internal/project"
 )
 
@@ -43,21 +41,21 @@ type Store struct {
 	cilium bool
 	// ahead holds the objects of which the store has newer news than the watches.
 	ahead map[project.Ref]news
-	// subscriber hears of each change. While echoing, the change is only this process's own write.
+	// subscriber hears of each change, unless cause, which is that of the change under way, is confirmation.
 	subscriber func(project string, echo bool)
-	echoing    bool
+	cause      cause
 }
 
-// holdings is what belongs to one project.
-type holdings struct {
-	settings *v1alpha1.Project
-	// namespaces are in the project, or are yet to be cleared of it.
-	namespaces sets.Set[string]
-	policies   sets.Set[project.Ref]
-	bindings   map[string]map[string]*project.Binding
-	removals   map[project.Ref]project.Removal
-	requests   map[project.Ref]project.Request
-}
+// cause says how much a change can mean to a plan.
+type cause int
+
+const (
+	elsewhere cause = iota
+	// ownWrite is an echo: the plan that asked for the write has foreseen it.
+	ownWrite
+	// confirmation is a watch's event for what the store holds already.
+	confirmation
+)
 
 // New returns an empty store that makes its live reads through live.
 func New(cluster *project.Cluster, live client.Reader) *Store {
@@ -78,58 +76,6 @@ func New(cluster *project.Cluster, live client.Reader) *Store {
 		ahead:      map[project.Ref]news{},
 		subscriber: func(string, bool) {},
 	}
-}
-
-// State returns a snapshot of one project, in time proportional to that project alone.
-func (s *Store) State(name string) *project.State {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	held := s.projects[name]
-	if held == nil {
-		held = &holdings{}
-	}
-	state := &project.State{
-		Cluster: s.Cluster, Project: name, Now: time.Now(), Settings: held.settings,
-		Namespaces: make(map[string]*project.Namespace, len(held.namespaces)),
-		Bindings:   make(map[string]map[string]*project.Binding, len(held.bindings)),
-		Policies:   make(map[string]*project.Policies, len(held.namespaces)),
-		Guests:     sets.New[string](),
-		AnyProject: len(s.existing) > 0,
-		Cilium:     s.cilium,
-		Removals:   maps.Clone(held.removals),
-		Requests:   maps.Clone(held.requests),
-	}
-	for _, guest := range network.Of(held.settings).AllowFromProjects {
-		if s.existing.Has(guest) {
-			state.Guests.Insert(guest)
-		}
-	}
-	if name == project.Stores {
-		for _, namespace := range s.stores {
-			s.include(state, namespace)
-		}
-	}
-	for bindingName, bindings := range held.bindings {
-		state.Bindings[bindingName] = maps.Clone(bindings)
-	}
-	for namespace := range held.namespaces {
-		s.include(state, namespace)
-	}
-	for _, namespace := range project.Environments(held.settings) {
-		s.include(state, namespace)
-	}
-	for ref := range held.policies {
-		s.include(state, ref.Namespace)
-	}
-	for ref := range held.requests {
-		s.include(state, ref.Namespace)
-	}
-	for _, bindings := range held.bindings {
-		for namespace := range bindings {
-			s.include(state, namespace)
-		}
-	}
-	return state
 }
 
 // Namespace returns one namespace, or nil if none of that name is known.
@@ -154,6 +100,27 @@ func (s *Store) Exists(name string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.existing.Has(name)
+}
+
+// Projects lists, in no order, those that exist.
+func (s *Store) Projects() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.existing.UnsortedList()
+}
+
+// NamespacesOf lists, in no order, those that are in a project and not being deleted.
+func (s *Store) NamespacesOf(name string) (namespaces []*project.Namespace) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if held := s.projects[name]; held != nil {
+		for namespace := range held.namespaces {
+			if s.namespaces[namespace].In(name) {
+				namespaces = append(namespaces, s.namespaces[namespace])
+			}
+		}
+	}
+	return namespaces
 }
 
 // Policies returns those of one namespace.
@@ -203,29 +170,18 @@ func (s *Store) Subscribe(subscriber func(project string, echo bool)) {
 	s.onChange(project.Stores)
 }
 
-func (s *Store) onChange(name string) { s.subscriber(name, s.echoing) }
+func (s *Store) onChange(name string) {
+	if s.cause != confirmation {
+		s.subscriber(name, s.cause == ownWrite)
+	}
+}
 
 // Expect notes a request that has been admitted and may commit at any moment.
 func (s *Store) Expect(name string, request project.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	requests := s.holdingsOf(name).requests
+	requests := s.holdingsOf(name).requests.edit()
 	if known, ok := requests[request.Object]; !ok || known.Until.Before(request.Until) {
 		requests[request.Object] = request
 	}
-}
-
-func (s *Store) holdingsOf(name string) *holdings {
-	held := s.projects[name]
-	if held == nil {
-		held = &holdings{
-			namespaces: sets.New[string](),
-			policies:   sets.New[project.Ref](),
-			bindings:   map[string]map[string]*project.Binding{},
-			removals:   map[project.Ref]project.Removal{},
-			requests:   map[project.Ref]project.Request{},
-		}
-		s.projects[name] = held
-	}
-	return held
 }

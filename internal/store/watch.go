@@ -111,7 +111,10 @@ func (s *Store) watched(object project.Object, deleted, listed bool) {
 		}
 		delete(s.ahead, ref)
 	}
-	echo := isAhead && known.uid == object.GetUID() && known.deleted == deleted && (deleted || known.version == object.GetResourceVersion())
+	why := elsewhere
+	if isAhead && known.uid == object.GetUID() && known.deleted == deleted && (deleted || known.version == object.GetResourceVersion()) {
+		why = confirmation
+	}
 	seen := time.Now()
 	if listed {
 		seen = time.Time{}
@@ -122,7 +125,7 @@ func (s *Store) watched(object project.Object, deleted, listed bool) {
 	if deleted {
 		object = nil
 	}
-	s.set(ref, object, seen, echo)
+	s.set(ref, object, seen, why)
 }
 
 // tidy forgets what has expired, and reads again what no watch has confirmed: a watch that was
@@ -140,9 +143,9 @@ func (s *Store) tidy(ctx context.Context) {
 		}
 	}
 	for name, held := range s.projects {
-		maps.DeleteFunc(held.removals, func(_ project.Ref, r project.Removal) bool { return expired(r.At) })
-		maps.DeleteFunc(held.requests, func(_ project.Ref, r project.Request) bool { return expired(r.Until) })
-		if held.settings == nil && len(held.namespaces)+len(held.policies)+len(held.bindings)+len(held.removals)+len(held.requests) == 0 {
+		maps.DeleteFunc(held.removals.edit(), func(_ project.Ref, r project.Removal) bool { return expired(r.At) })
+		maps.DeleteFunc(held.requests.edit(), func(_ project.Ref, r project.Request) bool { return expired(r.Until) })
+		if held.empty() {
 			delete(s.projects, name)
 		}
 	}

@@ -50,7 +50,7 @@ func (b Barrier) secure(ctx context.Context, name string, dryRun bool) (owner st
 	if namespace == nil || namespace.Project == "" {
 		return "", nil
 	}
-	if dryRun || !namespace.Filling() {
+	if dryRun || !namespace.Filling {
 		return namespace.Project, nil
 	}
 	if err := b.Store.Refresh(ctx, project.SettingsRef(namespace.Project)); err != nil {

@@ -34,8 +34,8 @@ func (f *Fill) Handle(ctx context.Context, request admission.Request) admission.
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
 
-	// The validating webhook runs at the same time, so its answer is not known here.
-	decision, err := f.Judge.Decide(ctx, &request.AdmissionRequest, admit.Validating)
+	// The validating webhook runs at the same time, so the request may be one that it refuses.
+	decision, err := f.Judge.DecideForFill(ctx, &request.AdmissionRequest)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "the fill could not decide; leaving the request to the syncer")
 		metrics.Filled(false)
@@ -55,10 +55,11 @@ func (f *Fill) Handle(ctx context.Context, request admission.Request) admission.
 
 func (f *Fill) fill(ctx context.Context, effect admit.Effect, creates bool) map[project.Ref]error {
 	request := effect.Request
-	if err := f.catchUp(ctx, effect, creates); err != nil {
+	state, err := f.catchUp(ctx, effect, creates)
+	if err != nil {
 		log.FromContext(ctx).Error(err, "the fill goes by its cache")
 	}
-	if creates && f.Store.State(effect.Project).Holds(request.Object) {
+	if creates && state.Holds(request.Object) {
 		return nil // the request will end in AlreadyExists
 	}
 	f.Store.Expect(effect.Project, request)
@@ -73,7 +74,7 @@ func (f *Fill) fill(ctx context.Context, effect admit.Effect, creates bool) map[
 
 // catchUp reads live what earlier requests may have committed a moment ago. A watch takes about
 // as long to bring that as a script takes to send its next request.
-func (f *Fill) catchUp(ctx context.Context, effect admit.Effect, creates bool) error {
+func (f *Fill) catchUp(ctx context.Context, effect admit.Effect, creates bool) (*project.State, error) {
 	own, state := effect.Request.Object, f.Store.State(effect.Project)
 	var refs []project.Ref
 	if effect.Writes != nil {
@@ -82,7 +83,11 @@ func (f *Fill) catchUp(ctx context.Context, effect admit.Effect, creates bool) e
 	if creates && state.Holds(own) && !slices.Contains(refs, own) {
 		refs = append(refs, own)
 	}
-	return f.Store.Refresh(ctx, refs...)
+	if len(refs) == 0 {
+		return state, nil
+	}
+	err := f.Store.Refresh(ctx, refs...)
+	return f.Store.State(effect.Project), err
 }
 
 // report logs the failures, and words them for the person who made the request.

@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	// writesPerNamespace keeps a namespace that delays its writes from taking all of the slots.
 	writesPerNamespace = 16
 	firstRetry         = 5 * time.Millisecond
 	lastRetry          = 10 * time.Second
@@ -16,7 +17,9 @@ const (
 
 // ledger tracks one project's writes between plans. Only finish may be called concurrently.
 type ledger struct {
-	attempts map[project.Ref]*attempt
+	attempts    map[project.Ref]*attempt
+	pausedUntil time.Time
+	slots       chan struct{}
 
 	mu       sync.Mutex
 	finished []result
@@ -33,9 +36,16 @@ type attempt struct {
 }
 
 type result struct {
-	write project.Write
+	ref    project.Ref
+	origin *project.Origin
 	// refusal is nil after a success, and after a write that was merely stale.
 	refusal error
+	// expired means that it was not tried. It has earned no delay, so next time it goes ahead of those that held it up.
+	expired bool
+}
+
+func newLedger() *ledger {
+	return &ledger{attempts: map[project.Ref]*attempt{}, slots: make(chan struct{}, writesPerProject)}
 }
 
 func (l *ledger) empty() bool { return len(l.attempts) == 0 }
@@ -50,21 +60,23 @@ func (l *ledger) awaitsFirstResult() bool {
 	return false
 }
 
-func (l *ledger) begin(write project.Write) {
-	if l.attempts[write.Ref] == nil {
-		l.attempts[write.Ref] = &attempt{}
+func (l *ledger) begin(writes []project.Write) {
+	for _, write := range writes {
+		if l.attempts[write.Ref] == nil {
+			l.attempts[write.Ref] = &attempt{}
+		}
+		l.attempts[write.Ref].inFlight = true
 	}
-	l.attempts[write.Ref].inFlight = true
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.running++
+	l.running += len(writes)
 }
 
 // finish reports whether no other write is running.
-func (l *ledger) finish(write project.Write, refusal error) (last bool) {
+func (l *ledger) finish(r result) (last bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.finished = append(l.finished, result{write, refusal})
+	l.finished = append(l.finished, r)
 	l.running--
 	return l.running == 0
 }
@@ -77,14 +89,17 @@ func (l *ledger) collect() map[project.Ref]project.Stuck {
 	l.mu.Unlock()
 
 	for _, result := range finished {
-		a := l.attempts[result.write.Ref]
-		a.inFlight, a.next = false, time.Now().Add(a.delay)
+		a := l.attempts[result.ref]
+		if a.inFlight = false; result.expired {
+			continue
+		}
+		a.next = time.Now().Add(a.delay)
 		a.delay = min(max(2*a.delay, firstRetry), lastRetry)
 		if result.refusal == nil {
 			a.stuck = nil
 			continue
 		}
-		a.stuck = &project.Stuck{Cause: result.refusal.Error(), Origin: cmp.Or(result.write.Origin, cmp.Or(a.stuck, &project.Stuck{}).Origin)}
+		a.stuck = &project.Stuck{Cause: result.refusal.Error(), Origin: cmp.Or(result.origin, cmp.Or(a.stuck, &project.Stuck{}).Origin)}
 	}
 	stuck := map[project.Ref]project.Stuck{}
 	for ref, a := range l.attempts {
@@ -101,7 +116,7 @@ func (l *ledger) due(plan []project.Write, now time.Time) (due []project.Write, 
 	for _, write := range plan {
 		planned[write.Ref] = true
 	}
-	busy := map[string]int{}
+	busy, starting := map[string]int{}, map[string]bool{}
 	for ref, a := range l.attempts {
 		if a.inFlight {
 			busy[ref.Namespace]++
@@ -112,15 +127,30 @@ func (l *ledger) due(plan []project.Write, now time.Time) (due []project.Write, 
 	for _, write := range plan {
 		a := cmp.Or(l.attempts[write.Ref], &attempt{})
 		others := busy[write.Ref.Namespace]
-		if a.inFlight || others >= writesPerNamespace || (write.Change == project.Unmarked && others > 0) {
+		if a.inFlight || others >= writesPerNamespace || write.Change == project.Unmarked && (others > 0 || starting[write.Ref.Namespace]) {
 			continue // the next write to finish queues the project again
 		}
 		if left := max(write.NotBefore.Sub(now), a.next.Sub(now)); left > 0 {
 			wait = min(cmp.Or(wait, left), left)
 			continue
 		}
-		busy[write.Ref.Namespace]++
+		starting[write.Ref.Namespace] = true
 		due = append(due, write)
 	}
 	return due, wait
+}
+
+// lanes deals each namespace's writes, in order, into at most writesPerNamespace sequences.
+func lanes(writes []project.Write) (lanes [][]project.Write) {
+	dealt := map[string][]int{}
+	for _, write := range writes {
+		earlier, lane := dealt[write.Ref.Namespace], len(lanes)
+		if len(earlier) < writesPerNamespace {
+			lanes = append(lanes, nil)
+		} else {
+			lane = earlier[len(earlier)-writesPerNamespace]
+		}
+		lanes[lane], dealt[write.Ref.Namespace] = append(lanes[lane], write), append(earlier, lane)
+	}
+	return lanes
 }

@@ -23,11 +23,16 @@ import (
 
 const (
 	concurrentProjects = 16
-	// writesInFlight bounds the syncer's writes across all projects.
-	writesInFlight = 128
-	writeTimeout   = 15 * time.Second
+	// writesInFlight bounds the syncer's writes across all projects. One may have half, so that its flood holds up no other.
+	writesInFlight   = 128
+	writesPerProject = writesInFlight / 2
+	writeTimeout     = 15 * time.Second
+	// shelfLife is how long a write may wait for a slot before it must be planned again.
+	shelfLife = 5 * time.Second
 	// batching lets one plan take in many of the guard's own writes, as a plan costs as much as its project is large.
 	batching = 100 * time.Millisecond
+	// pausePerBinding keeps a busy project's plans to a small share of a core, however large it is.
+	pausePerBinding = 8 * time.Microsecond
 )
 
 // syncer brings each project to its plan. It starts writes and never waits for them, so that a
@@ -84,16 +89,19 @@ func follow(mgr manager.Manager, projects *store.Store, reconciler reconcile.Typ
 // Reconcile starts those of the project's writes that are due.
 func (s *syncer) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	ledger := s.ledgerOf(name)
+	if left := time.Until(ledger.pausedUntil); left > 0 {
+		return reconcile.Result{RequeueAfter: left}, nil
+	}
 	state, due, wait := s.due(name, ledger)
 	resting := len(due) == 0 && !ledger.awaitsFirstResult()
 	due, err := s.confirm(ctx, name, ledger, due)
-	for _, write := range due {
-		s.start(ledger, write)
-	}
+	s.start(ledger, due)
 	if resting {
 		err = s.reporter.report(ctx, state)
 	}
-	if ledger.empty() {
+	if pause := time.Duration(len(state.Namespaces)*(len(state.Bindings)+1)) * pausePerBinding; pause > time.Millisecond {
+		ledger.pausedUntil = time.Now().Add(pause)
+	} else if ledger.empty() {
 		s.mu.Lock()
 		delete(s.ledgers, name)
 		s.mu.Unlock()
@@ -108,7 +116,7 @@ func (s *syncer) ledgerOf(name string) *ledger {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ledgers[name] == nil {
-		s.ledgers[name] = &ledger{attempts: map[project.Ref]*attempt{}}
+		s.ledgers[name] = newLedger()
 	}
 	return s.ledgers[name]
 }
@@ -142,24 +150,49 @@ func (s *syncer) confirm(ctx context.Context, name string, ledger *ledger, due [
 	}), err
 }
 
-func (s *syncer) start(ledger *ledger, write project.Write) {
-	ledger.begin(write)
-	go func() {
+func (s *syncer) start(ledger *ledger, writes []project.Write) {
+	if len(writes) == 0 {
+		return
+	}
+	ledger.begin(writes)
+	planned := time.Now()
+	takeSlot := func() {
+		ledger.slots <- struct{}{}
 		s.slots <- struct{}{}
-		ctx, cancel := context.WithTimeout(s.running, writeTimeout)
-		defer cancel()
-		err := s.write(ctx, write)
-		<-s.slots
-		if errors.Is(err, errStale) {
-			err = nil
-		}
-		if err != nil && s.running.Err() == nil {
-			log.FromContext(ctx).Error(err, "could not write; will try again", "project", write.Project)
-		}
-		if last := ledger.finish(write, err); last {
-			s.queue.Add(write.Project)
-		} else {
-			s.queue.AddAfter(write.Project, batching)
+	}
+	go func() {
+		for _, lane := range lanes(writes) {
+			takeSlot()
+			go func() {
+				for i, write := range lane {
+					if i > 0 {
+						takeSlot()
+					}
+					s.attempt(ledger, write, planned)
+				}
+			}()
 		}
 	}()
+}
+
+// attempt gives up the slot that has been taken for it.
+func (s *syncer) attempt(ledger *ledger, write project.Write, planned time.Time) {
+	result := result{ref: write.Ref, origin: write.Origin, expired: time.Since(planned) > shelfLife}
+	if !result.expired {
+		ctx, cancel := context.WithTimeout(s.running, writeTimeout)
+		defer cancel()
+		if err := s.write(ctx, write); !errors.Is(err, errStale) {
+			result.refusal = err
+		}
+	}
+	<-s.slots
+	<-ledger.slots
+	if result.refusal != nil && s.running.Err() == nil {
+		log.FromContext(s.running).Error(result.refusal, "could not write; will try again", "project", write.Project)
+	}
+	if last := ledger.finish(result); last {
+		s.queue.Add(write.Project)
+	} else {
+		s.queue.AddAfter(write.Project, batching)
+	}
 }

@@ -56,6 +56,9 @@ func (w *Writer) write(ctx context.Context, write project.Write) error {
 }
 
 func (w *Writer) send(ctx context.Context, write project.Write) error {
+	if write.New != nil {
+		write.New = write.New.DeepCopyObject().(project.Object) // the client writes its answer into it
+	}
 	if write.Old != nil && write.New != nil && sameRole(write.Old, write.New) {
 		return w.patch(ctx, write.Old, write.New)
 	}

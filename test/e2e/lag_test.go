@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -127,6 +128,27 @@ func TestAGuardWhoseCachesLag(t *testing.T) {
 		require.NoError(t, client.IgnoreNotFound(e.Delete(e.ctx, copyOf(source, namespaces[1]))))
 		release()
 		e.awaitFilled(fresh+"-b", claimed+"-a")
+	})
+
+	t.Run("lets no cached right through", func(t *testing.T) {
+		e := e.in(t)
+		project, namespaces := e.project(2)
+		local := e.adminOf(namespaces...)
+		local.create(member(project, namespaces[0], "bob", "edit"))
+		l.hold(t, "rolebindings")
+		e.delete(binding(namespaces[1], local.name, "admin"))
+		eventually(t, false, func() bool { return local.can("create", "", "pods", namespaces[1], "") })
+		refusedBy(t, local.Create(e.ctx, member(project, namespaces[0], "eve", "edit")), "grant")
+		require.Error(t, e.Get(e.ctx, client.ObjectKeyFromObject(member(project, namespaces[1], "eve", "edit")), &rbacv1.RoleBinding{}), "the fill wrote a copy")
+	})
+
+	t.Run("refuses nothing for a namespace that has left", func(t *testing.T) {
+		e := e.in(t)
+		project, namespaces := e.project(2)
+		local := e.adminOf(namespaces[0])
+		l.hold(t, "namespaces")
+		e.as(guardUser, "system:masters").move(namespaces[1], "")
+		local.create(member(project, namespaces[0], "bob", "edit"))
 	})
 
 	t.Run("leaves a request that it cannot decide to the failure policy", func(t *testing.T) {
