@@ -8,7 +8,7 @@ override KUBE_BIN := $(if $(filter /%,$(firstword $(KUBE_BIN))),,$(CURDIR)/)$(KU
 export KUBE_BIN
 endif
 
-.PHONY: help demo dev test test-install test-packets test-alerts soak bench footprint build dist lint generate check-generated devcluster
+.PHONY: help demo dev test test-install test-packets test-alerts soak bench build dist lint generate check-generated devcluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -41,10 +41,7 @@ soak: tools ## Run 2,000 random operations through 50 faults; SEED picks them
 	go test -count=1 -timeout=60m -v -run=TestRandomOperationsThroughFaults$$ ./test/e2e -operations=2000 -faults=50 -seed=$(or $(SEED),1)
 
 bench: tools ## Time the guard against writing the same objects directly; BENCH picks others, and PEER adds a peer's flags
-	go test -run='^$$' -bench='$(or $(BENCH),Compare|GrantAndRevoke|Refusal)' -benchtime=$(or $(TIMES),20)x -timeout=60m ./test/e2e $(PEER)
-
-footprint: tools ## Measure the guard's memory and start-up in clusters of three sizes
-	go test -run='^$$' -tags=install -bench=Footprint -benchtime=3x -timeout=30m ./test/e2e
+	go test -run='^$$' -bench='$(or $(BENCH),Compare|GrantAndRevoke|Refusal)' -benchtime=1x -timeout=90m ./test/e2e $(PEER)
 
 build: ## Build bin/glowpod-guard and bin/kubectl-glowpod
 	go build -o bin/glowpod-guard ./cmd/webhook
@@ -59,12 +56,12 @@ lint: ## Run the type check, go vet, golangci-lint and helm lint
 	done
 	"$$(tools/install.sh helm)/helm" lint --quiet --strict charts/glowpod-guard
 
-generate: ## Write the CRD and deep-copy code, the chart's schema and reference, manifests/ and certs/
+generate: ## Write the CRD and deep-copy code, the chart's schema and reference, manifests/, certs/ and the plot
 	tools/generate.sh .
 
 check-generated: ## Fail if a generated file, a go.mod or a go.sum is out of date
-	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && cp -R go.mod go.sum api charts "$$fresh" && tools/generate.sh "$$fresh" && \
-		for folder in api charts manifests certs; do diff -r $$folder "$$fresh/$$folder" || exit; done
+	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && cp -R go.mod go.sum api charts docs "$$fresh" && tools/generate.sh "$$fresh" && \
+		for folder in api charts docs manifests certs; do diff -r $$folder "$$fresh/$$folder" || exit; done
 	for module in . test/fluxapply test/certmanager tools/*/; do go -C $$module mod tidy -diff || exit; done
 
 .PHONY: tools

@@ -12,6 +12,8 @@ go -C helm-schema tool helm-values-schema-json --values "$chart/values.yaml" --o
   --draft 7 --indent 2 --use-helm-docs --no-additional-properties --schema-root.additional-properties=false
 go -C helm-docs tool helm-docs --chart-search-root "$chart" --sort-values-order file --log-level warning
 
+go run ../test/plot <"$root/docs/performance.md" >"$root/docs/performance.svg"
+
 rendered=$(mktemp -d)
 trap 'rm -rf "$rendered"' EXIT
 KUBECONFIG=/dev/null "$(./install.sh helm)/helm" template glowpod-guard "$chart" --namespace glowpod-system --output-dir "$rendered" >/dev/null

@@ -86,15 +86,6 @@ func BenchmarkCompare(b *testing.B) {
 	guard := all[1]
 	b.Run("stop, start and fill a new namespace", func(b *testing.B) {
 		project, _ := guard.project(1)
-		s := stopwatch{}
-		for range 3 {
-			s.time("guard", func() {
-				require.NoError(b, guarded.cluster.Guard.Stop())
-				require.NoError(b, guarded.cluster.Guard.Start(guarded.ctx))
-				guard.grow(project, freshNames(1))
-			})
-			require.NoError(b, guarded.cluster.AwaitAdmission(guarded.ctx))
-		}
-		s.report(b)
+		inRounds(b, 3, func(s stopwatch) { guarded.timeRestart(s, guard, project, benchObjects) })
 	})
 }

@@ -14,6 +14,8 @@ import (
 // Each benchmark alternates a request through the guard with its floor: the same objects, written
 // concurrently by a client, under names that the guard does not review. It reports the medians.
 
+const benchRounds = 21
+
 type stopwatch map[string][]time.Duration
 
 func (s stopwatch) time(name string, work func()) {
@@ -28,6 +30,14 @@ func (s stopwatch) report(b *testing.B) {
 		slices.Sort(times)
 		b.ReportMetric(times[len(times)/2].Seconds()*1000, name+"-ms")
 	}
+}
+
+func inRounds(b *testing.B, rounds int, round func(stopwatch)) {
+	s := stopwatch{}
+	for range rounds {
+		round(s)
+	}
+	s.report(b)
 }
 
 func (e *env) concurrently(objects []client.Object, write func(client.Object) error) {
@@ -61,7 +71,7 @@ func BenchmarkGrantAndRevoke(b *testing.B) {
 		for _, p := range []*person{e.person, e.owner(project, namespaces)} {
 			b.Run(fmt.Sprintf("namespaces=%d/by=%.5s", size, p.name), func(b *testing.B) {
 				s := stopwatch{}
-				for b.Loop() {
+				for range benchRounds {
 					grant := member(project, namespaces[0], unique("user"), "edit")
 					s.time("grant-guard", func() { require.NoError(b, p.Create(e.ctx, grant)) })
 					s.time("revoke-guard", func() { require.NoError(b, p.Delete(e.ctx, grant)) })
@@ -86,7 +96,7 @@ func BenchmarkRefusal(b *testing.B) {
 	e, s := private(b).install(""), stopwatch{}
 	project, namespaces := e.project(3)
 	local := e.adminOf(namespaces[0])
-	for b.Loop() {
+	for range 1000 {
 		s.time("binding-name", func() {
 			refusedBy(b, local.Create(e.ctx, binding(namespaces[0], "glowpod-project-x", "edit", user("bob"))), "binding-name")
 		})
@@ -103,7 +113,7 @@ func BenchmarkUntilACreatorHasAccess(b *testing.B) {
 	e, s := private(b).install(""), stopwatch{}
 	project := e.populated()
 	creator := e.mayEditNamespaces(e.owner(project, []string{project + "-000"}))
-	for b.Loop() {
+	for range benchRounds {
 		name := unique("n")
 		creator.create(namespace(name, project))
 		s.time("window", func() {
@@ -132,7 +142,7 @@ func BenchmarkNetwork(b *testing.B) {
 	e.create(settings(project))
 	seen := newTally(b, e.config)
 
-	for i := 0; b.Loop(); i++ {
+	for i := range benchRounds {
 		strict := func(namespace string) func() {
 			return func() { owner.create(teamPolicy(b, namespace, unique("strict"), chartStrict)) }
 		}

@@ -186,6 +186,16 @@ func (c *contender) usage() (mebibytes, seconds float64) {
 	return field(24) * float64(os.Getpagesize()) / (1 << 20), (field(14) + field(15)) / 100
 }
 
+// peakMemory is the most that has been resident, in MiB.
+func (c *contender) peakMemory() float64 {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.pid()))
+	require.NoError(c.t, err)
+	_, line, _ := strings.Cut(string(text), "VmHWM:")
+	kibibytes, err := strconv.ParseFloat(strings.Fields(line)[0], 64)
+	require.NoError(c.t, err)
+	return kibibytes / 1024
+}
+
 // rest waits until the process has finished what it does after the objects exist, so that the next trial does not pay for it.
 func (c *contender) rest() {
 	for before := -1.0; c.pid() != 0; {

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/api/v1alpha1"
 )
@@ -140,33 +139,4 @@ func TestReachTellsPodsPortsAndAddressesApart(t *testing.T) {
 	e.answers(1, "policies here tell pods apart", "reach --from-labels=a=b --to-labels=app=api", outside, shops[0])
 	e.answers(2, "neither end", "reach 192.0.2.1 192.0.2.2")
 	e.answers(2, "from 1 to 65535", "reach", outside, to, "--port=70000")
-}
-
-// BenchmarkNetworkMapAndDoctor times both on 100 projects of 10 namespaces and 3 members.
-func BenchmarkNetworkMapAndDoctor(b *testing.B) {
-	e := private(b).install("")
-	for i := range 100 {
-		project := fmt.Sprint("big", i)
-		var namespaces, members []client.Object
-		for j := range 10 {
-			namespaces = append(namespaces, namespace(fmt.Sprint(project, "-", j), project))
-		}
-		for j := range 3 {
-			members = append(members, member(project, project+"-0", fmt.Sprint("user", j), "edit"))
-		}
-		object := settings(project)
-		object.Spec.Network.AllowFromProjects = []string{fmt.Sprint("big", i/2)}
-		e.create(object)
-		e.createAll(namespaces)
-		e.createAll(members)
-		e.awaitFilled(project + "-9")
-	}
-	times := stopwatch{}
-	for b.Loop() {
-		times.time("get-rolebindings", func() { e.kubectl("", "get", "rolebindings", "-A") })
-		times.time("map", func() { e.kubectl("", "glowpod", "network", "map") })
-		times.time("reach", func() { e.kubectl("", "glowpod", "network", "reach", "big1-0", "big2-0") })
-		times.time("doctor", func() { e.kubectl("", "glowpod", "doctor") })
-	}
-	times.report(b)
 }
