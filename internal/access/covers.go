@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -47,15 +48,15 @@ func (h *holder) covers(ctx context.Context, wanted roleRules, namespace string)
 	if err != nil {
 		return false, err
 	}
-	var question strings.Builder
-	question.WriteString(wanted.version)
-	for _, role := range held {
-		if role.version == wanted.version {
+	versions := make([]string, len(held))
+	for i, role := range held {
+		if versions[i] = role.version; role.version == wanted.version {
 			return true, nil
 		}
-		question.WriteString(role.version)
 	}
-	if covered, known := comparisons.Get(question.String()); known {
+	slices.Sort(versions)
+	question := wanted.version + strings.Join(versions, "")
+	if covered, known := comparisons.Get(question); known {
 		return covered.(bool), nil
 	}
 	var rules []rbacv1.PolicyRule
@@ -63,7 +64,7 @@ func (h *holder) covers(ctx context.Context, wanted roleRules, namespace string)
 		rules = append(rules, role.rules...)
 	}
 	covered, _ := validation.Covers(rules, wanted.rules)
-	comparisons.Add(question.String(), covered)
+	comparisons.Add(question, covered)
 	return covered, nil
 }
 

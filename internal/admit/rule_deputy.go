@@ -55,7 +55,7 @@ func (r *review) deputise(request *admissionv1.AdmissionRequest) {
 	if r.Access = &r.checker; !r.ArgoCD.IsController(r.person.Username) {
 		return
 	}
-	d := &deputy{controller: r.Access, argo: r.ArgoCD, canPostpone: r.phase == Mutating && !r.AuditOnly}
+	d := &deputy{controller: r.Access, argo: r.ArgoCD, canPostpone: r.validatesLater()}
 	// Decoding for the rules reports a malformed object.
 	var sent rbacv1.RoleBinding
 	if request.Operation != admissionv1.Create {

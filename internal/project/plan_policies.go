@@ -139,7 +139,7 @@ func (s *State) writePolicy(ref Ref, rules Object) Write {
 	}
 	// It keeps no owner reference, as an owner's deletion would take the policy with it.
 	if write.Old != nil {
-		write.Change, labels = Repaired, overlay(maps.Clone(write.Old.GetLabels()), labels)
+		write.Change, labels = Repaired, overlay(write.Old.GetLabels(), labels)
 		write.New.SetAnnotations(maps.Clone(write.Old.GetAnnotations()))
 		write.New.SetDeletionTimestamp(write.Old.GetDeletionTimestamp())
 		write.New.SetDeletionGracePeriodSeconds(write.Old.GetDeletionGracePeriodSeconds())

@@ -11,8 +11,12 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// smallReview is far above an ordinary review, so that those never queue.
-const smallReview = 256 << 10
+const (
+	// usualReview is all that is set aside on a header's word.
+	usualReview = 8 << 10
+	// smallReview is far above an ordinary review, so that those never queue.
+	smallReview = 256 << 10
+)
 
 // largeReviews counts the bytes of those under way. A call needs no credential, and a few of the
 // largest at once would take a replica past its memory limit.
@@ -25,7 +29,7 @@ func awaitRoom(w http.ResponseWriter, r *http.Request) (body []byte, done func()
 		return nil, nil, err
 	}
 	limited := http.MaxBytesReader(w, r.Body, maxReview)
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), smallReview)+bytes.MinRead))
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), usualReview)+bytes.MinRead))
 	if _, err = buffer.ReadFrom(io.LimitReader(limited, smallReview)); err != nil || buffer.Len() < smallReview {
 		return buffer.Bytes(), func() {}, err
 	}

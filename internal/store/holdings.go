@@ -1,6 +1,8 @@
 package store
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"glowpod.dev/guard/api/v1alpha1"
@@ -18,6 +20,8 @@ type holdings struct {
 	bindings map[string]*lendable[string, *project.Binding]
 	removals lendable[project.Ref, project.Removal]
 	requests lendable[project.Ref, project.Request]
+	// retracted is when a grant last ended or changed, or a namespace departed.
+	retracted time.Time
 }
 
 func (s *Store) holdingsOf(name string) *holdings {
@@ -27,6 +31,16 @@ func (s *Store) holdingsOf(name string) *holdings {
 		s.projects[name] = held
 	}
 	return held
+}
+
+// Retracted says when the project last lost something that a plan may have added objects for.
+func (s *Store) Retracted(name string) time.Time {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if held := s.projects[name]; held != nil {
+		return held.retracted
+	}
+	return time.Time{}
 }
 
 func (h *holdings) empty() bool {

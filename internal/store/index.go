@@ -83,8 +83,8 @@ func (s *Store) setNamespace(name string, object *corev1.Namespace, seen time.Ti
 		}
 	}
 	s.touchStore(name)
-	if old != nil {
-		defer s.noteExistence(old.Project)
+	if old != nil && old.Project != "" {
+		defer s.noteDeparture(old)
 	}
 	if object == nil {
 		return
@@ -99,6 +99,14 @@ func (s *Store) setNamespace(name string, object *corev1.Namespace, seen time.Ti
 		s.onChange(owner)
 	}
 	s.noteExistence(namespace.Project)
+}
+
+// noteDeparture takes a namespace as it was before a change, which may have taken it out of its project.
+func (s *Store) noteDeparture(old *project.Namespace) {
+	if !s.namespaces[old.Name].In(old.Project) {
+		s.holdingsOf(old.Project).retracted = time.Now()
+	}
+	s.noteExistence(old.Project)
 }
 
 func projectsOf(namespace *project.Namespace) []string {

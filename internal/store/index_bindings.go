@@ -27,6 +27,9 @@ func (s *Store) setBinding(ref project.Ref, object *rbacv1.RoleBinding, seen tim
 		s.bindings[ref] = binding
 		s.shelve(binding, binding)
 	}
+	if old.IsGrant() && (binding == nil || binding.ResourceVersion != old.ResourceVersion) {
+		s.holdingsOf(old.Project).retracted = time.Now()
+	}
 	unsharedAt := ""
 	if object != nil && binding == nil {
 		unsharedAt = object.ResourceVersion

@@ -9,10 +9,8 @@ import (
 )
 
 const (
-	// writesPerNamespace keeps a namespace that delays its writes from taking all of the slots.
-	writesPerNamespace = 16
-	firstRetry         = 5 * time.Millisecond
-	lastRetry          = 10 * time.Second
+	firstRetry = 5 * time.Millisecond
+	lastRetry  = 10 * time.Second
 )
 
 // ledger tracks one project's writes between plans. Only finish may be called concurrently.
@@ -138,19 +136,4 @@ func (l *ledger) due(plan []project.Write, now time.Time) (due []project.Write, 
 		due = append(due, write)
 	}
 	return due, wait
-}
-
-// lanes deals each namespace's writes, in order, into at most writesPerNamespace sequences.
-func lanes(writes []project.Write) (lanes [][]project.Write) {
-	dealt := map[string][]int{}
-	for _, write := range writes {
-		earlier, lane := dealt[write.Ref.Namespace], len(lanes)
-		if len(earlier) < writesPerNamespace {
-			lanes = append(lanes, nil)
-		} else {
-			lane = earlier[len(earlier)-writesPerNamespace]
-		}
-		lanes[lane], dealt[write.Ref.Namespace] = append(lanes[lane], write), append(earlier, lane)
-	}
-	return lanes
 }

@@ -2,7 +2,6 @@ package sync
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -11,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -23,12 +21,6 @@ import (
 
 const (
 	concurrentProjects = 16
-	// writesInFlight bounds the syncer's writes across all projects. One may have half, so that its flood holds up no other.
-	writesInFlight   = 128
-	writesPerProject = writesInFlight / 2
-	writeTimeout     = 15 * time.Second
-	// shelfLife is how long a write may wait for a slot before it must be planned again.
-	shelfLife = 5 * time.Second
 	// batching lets one plan take in many of the guard's own writes, as a plan costs as much as its project is large.
 	batching = 100 * time.Millisecond
 	// pausePerBinding keeps a busy project's plans to a small share of a core, however large it is.
@@ -95,9 +87,12 @@ func (s *syncer) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	state, due, wait := s.due(name, ledger)
 	resting := len(due) == 0 && !ledger.awaitsFirstResult()
 	due, err := s.confirm(ctx, name, ledger, due)
-	s.start(ledger, due)
+	s.start(ledger, due, state.Now)
 	if resting {
 		err = s.reporter.report(ctx, state)
+	}
+	if err != nil {
+		return reconcile.Result{}, err // with no pause, whose end would reset the queue's back-off
 	}
 	if pause := time.Duration(len(state.Namespaces)*(len(state.Bindings)+1)) * pausePerBinding; pause > time.Millisecond {
 		ledger.pausedUntil = time.Now().Add(pause)
@@ -105,9 +100,6 @@ func (s *syncer) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		s.mu.Lock()
 		delete(s.ledgers, name)
 		s.mu.Unlock()
-	}
-	if err != nil {
-		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: wait}, nil
 }
@@ -148,51 +140,4 @@ func (s *syncer) confirm(ctx context.Context, name string, ledger *ledger, due [
 		first := confirmed[write.Ref]
 		return len(write.Confirm) > 0 && (err != nil || first.Change != write.Change || !slices.Equal(first.Confirm, write.Confirm))
 	}), err
-}
-
-func (s *syncer) start(ledger *ledger, writes []project.Write) {
-	if len(writes) == 0 {
-		return
-	}
-	ledger.begin(writes)
-	planned := time.Now()
-	takeSlot := func() {
-		ledger.slots <- struct{}{}
-		s.slots <- struct{}{}
-	}
-	go func() {
-		for _, lane := range lanes(writes) {
-			takeSlot()
-			go func() {
-				for i, write := range lane {
-					if i > 0 {
-						takeSlot()
-					}
-					s.attempt(ledger, write, planned)
-				}
-			}()
-		}
-	}()
-}
-
-// attempt gives up the slot that has been taken for it.
-func (s *syncer) attempt(ledger *ledger, write project.Write, planned time.Time) {
-	result := result{ref: write.Ref, origin: write.Origin, expired: time.Since(planned) > shelfLife}
-	if !result.expired {
-		ctx, cancel := context.WithTimeout(s.running, writeTimeout)
-		defer cancel()
-		if err := s.write(ctx, write); !errors.Is(err, errStale) {
-			result.refusal = err
-		}
-	}
-	<-s.slots
-	<-ledger.slots
-	if result.refusal != nil && s.running.Err() == nil {
-		log.FromContext(s.running).Error(result.refusal, "could not write; will try again", "project", write.Project)
-	}
-	if last := ledger.finish(result); last {
-		s.queue.Add(write.Project)
-	} else {
-		s.queue.AddAfter(write.Project, batching)
-	}
 }

@@ -24,7 +24,7 @@ func (e *env) served(verb, resource string) (count int) {
 }
 
 func TestALargeProject(t *testing.T) {
-	const size = 40
+	const size, namedInARefusal, writesPerProject = 40, 5, 64
 	e := private(t).install("")
 	project, namespaces := e.project(size)
 
@@ -43,7 +43,7 @@ func TestALargeProject(t *testing.T) {
 		require.Contains(t, []int{size, 2 * size}, reviewsFor(func() { owner.create(member(project, namespaces[0], "ann", "edit")) }))
 		require.Contains(t, []int{1, 2}, reviewsFor(func() { everywhere.create(member(project, namespaces[0], "bob", "edit")) }))
 		lists := e.served("LIST", "namespaces")
-		require.Equal(t, 5, reviewsFor(func() { refusedBy(t, local.Create(e.ctx, member(project, namespaces[0], "eve", "edit")), "grant") }))
+		require.Equal(t, namedInARefusal, reviewsFor(func() { refusedBy(t, local.Create(e.ctx, member(project, namespaces[0], "eve", "edit")), "grant") }))
 		require.Equal(t, lists, e.served("LIST", "namespaces"), "a refusal must not read the whole cluster")
 	})
 
@@ -67,9 +67,9 @@ func TestALargeProject(t *testing.T) {
 			slow = append(slow, unique(project+"-slow"))
 			e.create(namespace(slow[len(slow)-1], project))
 		}
-		eventually(t, true, func() bool { return held.Load() >= 64 })
+		eventually(t, true, func() bool { return held.Load() >= writesPerProject })
 		e.project(1)
-		require.EqualValues(t, 64, held.Load(), "the other project was filled only once some of these had timed out")
+		require.EqualValues(t, writesPerProject, held.Load(), "the other project was filled only once some of these had timed out")
 		close(release)
 		e.awaitFilled(slow...)
 	})

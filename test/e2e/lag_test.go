@@ -135,11 +135,15 @@ func TestAGuardWhoseCachesLag(t *testing.T) {
 		project, namespaces := e.project(2)
 		local := e.adminOf(namespaces...)
 		local.create(member(project, namespaces[0], "bob", "edit"))
+		unstamped := labelled(member(project, namespaces[0], "planted", "edit"), managedBy, "glowpod")
+		e.as(guardUser, "system:masters").create(unstamped)
 		l.hold(t, "rolebindings")
 		e.delete(binding(namespaces[1], local.name, "admin"))
 		eventually(t, false, func() bool { return local.can("create", "", "pods", namespaces[1], "") })
 		refusedBy(t, local.Create(e.ctx, member(project, namespaces[0], "eve", "edit")), "grant")
 		require.Error(t, e.Get(e.ctx, client.ObjectKeyFromObject(member(project, namespaces[1], "eve", "edit")), &rbacv1.RoleBinding{}), "the fill wrote a copy")
+		require.NoError(t, local.merge(unstamped, setting("labels", "team", "a")))
+		require.NotContains(t, get(e, unstamped).Annotations, "guard.glowpod.dev/granted-by")
 	})
 
 	t.Run("refuses nothing for a namespace that has left", func(t *testing.T) {
