@@ -40,7 +40,11 @@ func (r *review) grant(ctx context.Context, old, object *rbacv1.RoleBinding, sen
 		r.checker.TrustsCache = false // validation would refuse a stamp that was given in error
 	}
 	state := r.Store.State(r.Project)
-	refusals, err := r.mayGrant(ctx, state, binding)
+	var refusals []Finding
+	var err error
+	if !byGlowpod || !r.onlySettles(state, binding) {
+		refusals, err = r.mayGrant(ctx, state, binding)
+	}
 	if err != nil || len(refusals) > 0 {
 		if required {
 			r.reliedOn = state
@@ -85,6 +89,14 @@ func (r *review) mayGrant(ctx context.Context, state *project.State, binding *pr
 		return r.mayRevoke(ctx, state, binding)
 	}
 	return nil, err
+}
+
+// onlySettles reports whether an owner writes over a copy that would become a grant anyway. Glowpod
+// does so in each namespace in turn, and to ask about all of them each time would be quadratic.
+func (r *review) onlySettles(state *project.State, binding *project.Binding) bool {
+	stored, member := state.Bindings[binding.Name][binding.Namespace], state.Member(binding.Name)
+	return stored.Standing() && stored.Copy && member != nil && member.Role == binding.Role && member.SettlingGrant() != nil &&
+		!binding.Tracked && !r.ArgoCD.IsController(r.person.Username) && r.isOwner(state)
 }
 
 func whom(binding *project.Binding) string {

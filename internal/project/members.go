@@ -116,6 +116,9 @@ func (s *State) bindingsThat(name string, match func(*Binding) bool) []*Binding 
 		}
 	}
 	slices.SortFunc(found, func(a, b *Binding) int {
+		if a.Role == b.Role {
+			return strings.Compare(a.Namespace, b.Namespace)
+		}
 		return cmp.Or(cmp.Compare(a.Role.strength(), b.Role.strength()), cmp.Compare(a.Namespace, b.Namespace))
 	})
 	return found

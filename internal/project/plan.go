@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Plan returns the writes that the project lacks. It is empty once the project is as it should be.
@@ -26,7 +27,11 @@ func (s *State) PlanNamespace(namespace string) []Write {
 
 // PlanMember returns the part of the Plan that concerns the bindings of one name.
 func (s *State) PlanMember(bindingName string) []Write {
-	return s.planBindings(bindingName, s.allNamespaces())
+	bindings := s.Bindings[bindingName]
+	if len(bindings) == 0 && s.Member(bindingName) == nil {
+		return nil
+	}
+	return s.planBindings(bindingName, sets.List(sets.KeySet(s.Namespaces).Insert(slices.Collect(maps.Keys(bindings))...)))
 }
 
 func (s *State) plan(bindingNames, namespaces []string) []Write {

@@ -16,10 +16,9 @@ var shapes = []struct {
 	name  string
 	build func(c *contender) (project string, members int)
 }{
-	{"small", func(c *contender) (string, int) {
-		project, _ := c.project(3)
-		return project, benchMembers
-	}},
+	{"small", oneProject(3)},
+	{"project-of-100", oneProject(100)},
+	{"project-of-1000", oneProject(1000)},
 	{"50000-bindings", func(c *contender) (string, int) {
 		require.NoError(c.t, concurrently(16, slices.Collect(slices.Chunk(freshNames(50_000), 500)), func(names []string) error {
 			if err := c.Create(c.ctx, namespace(names[0], "")); err != nil {
@@ -37,16 +36,19 @@ var shapes = []struct {
 		project, _ := c.project(3)
 		return project, benchMembers
 	}},
-	{"project-of-1000", func(c *contender) (string, int) {
-		project, _ := c.project(1000)
-		return project, benchMembers
-	}},
 	{"500-members", func(c *contender) (string, int) {
 		project, namespaces := c.project(3)
 		require.NoError(c.t, concurrently(16, freshNames(490), func(name string) error { return c.createAll(c.member(project, project, name)) }))
 		c.seen.await(502, namespaces...)
 		return project, 500
 	}},
+}
+
+func oneProject(size int) func(*contender) (string, int) {
+	return func(c *contender) (string, int) {
+		project, _ := c.project(size)
+		return project, benchMembers
+	}
 }
 
 // shaped is a cluster of one shape, with its largest project and an owner of that.
@@ -83,6 +85,7 @@ func BenchmarkShapes(b *testing.B) {
 					b.ReportMetric(cpu, "cpu-s")
 				})
 				b.Run("requests", func(b *testing.B) { inRounds(b, 5, s.timeRequests) })
+				b.Run("glowpod", func(b *testing.B) { inRounds(b, 1, s.timeGlowpod) })
 				b.Run("plugin", func(b *testing.B) { inRounds(b, 3, s.timePlugin) })
 				b.Run("plugin-bulk", func(b *testing.B) { inRounds(b, 1, s.timeBulk) })
 				b.Run("restart", func(b *testing.B) {
@@ -135,6 +138,27 @@ func (s *shaped) timeRequests(w stopwatch) {
 	}
 	local := s.adminOf(s.large)
 	timed("refusal", func() { refusedBy(s.t, local.Create(s.ctx, s.guard.member(s.large, s.large, "bob")), "grant") })
+}
+
+// timeGlowpod has it set and remove a member for the owner, one namespace after another. The floor does so under another name.
+func (s *shaped) timeGlowpod(w stopwatch) {
+	namespaces := strings.Fields(s.kubectl("", "get", "namespaces", "--selector", projectLabel+"="+s.large, "--output=jsonpath={.items[*].metadata.name}"))
+	dashboard, name := glowpod{person: s.owner, project: s.large}, fresh("user")
+	w.time("set", func() { require.NoError(s.t, dashboard.set(name, "edit", namespaces...)) })
+	s.guard.rest()
+	w.time("remove", func() { require.NoError(s.t, dashboard.remove(name, namespaces...)) })
+	s.guard.seen.await(0, name)
+	for _, step := range []string{"set", "remove"} {
+		w.time(step+"-floor", func() {
+			for _, namespace := range namespaces {
+				if twin := binding(namespace, name, "edit", user(name)); step == "set" {
+					s.owner.create(twin)
+				} else {
+					s.owner.delete(twin)
+				}
+			}
+		})
+	}
 }
 
 func (s *shaped) timePlugin(w stopwatch) {

@@ -42,6 +42,11 @@ func TestALargeProject(t *testing.T) {
 		// Validation asks for each namespace, and so does the fill if it is the first to arrive.
 		require.Contains(t, []int{size, 2 * size}, reviewsFor(func() { owner.create(member(project, namespaces[0], "ann", "edit")) }))
 		require.Contains(t, []int{1, 2}, reviewsFor(func() { everywhere.create(member(project, namespaces[0], "bob", "edit")) }))
+		dashboard := glowpod{person: owner, project: project}
+		require.LessOrEqual(t, reviewsFor(func() { require.NoError(t, dashboard.set("carl", "edit", namespaces...)) }), 4*size, "its first write asks for all, and few others may")
+		require.NoError(t, dashboard.set("dora", "edit", namespaces[1]))
+		refusedBy(t, glowpod{person: local, project: project}.set("dora", "edit", namespaces[0]), "grant")
+
 		lists := e.served("LIST", "namespaces")
 		require.Equal(t, namedInARefusal, reviewsFor(func() { refusedBy(t, local.Create(e.ctx, member(project, namespaces[0], "eve", "edit")), "grant") }))
 		require.Equal(t, lists, e.served("LIST", "namespaces"), "a refusal must not read the whole cluster")
