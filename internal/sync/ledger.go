@@ -70,6 +70,12 @@ func (l *ledger) begin(writes []project.Write) {
 	l.running += len(writes)
 }
 
+func (l *ledger) unfinished() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.running
+}
+
 // finish reports whether no other write is running.
 func (l *ledger) finish(r result) (last bool) {
 	l.mu.Lock()

@@ -25,6 +25,8 @@ const (
 	batching = 100 * time.Millisecond
 	// pausePerBinding keeps a busy project's plans to a small share of a core, however large it is.
 	pausePerBinding = 8 * time.Microsecond
+	// pausePerWaitingWrite is less than a write takes: until the queue is short, a plan could only lengthen it.
+	pausePerWaitingWrite = 200 * time.Microsecond
 )
 
 // syncer brings each project to its plan. It starts writes and never waits for them, so that a
@@ -94,7 +96,7 @@ func (s *syncer) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	if err != nil {
 		return reconcile.Result{}, err // with no pause, whose end would reset the queue's back-off
 	}
-	if pause := time.Duration(len(state.Namespaces)*(len(state.Bindings)+1)) * pausePerBinding; pause > time.Millisecond {
+	if pause := pauseAfter(state, ledger); pause > time.Millisecond {
 		ledger.pausedUntil = time.Now().Add(pause)
 	} else if ledger.empty() {
 		s.mu.Lock()
@@ -102,6 +104,12 @@ func (s *syncer) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		s.mu.Unlock()
 	}
 	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+// pauseAfter is how long the project goes without another plan.
+func pauseAfter(state *project.State, ledger *ledger) time.Duration {
+	bindings, waiting := len(state.Namespaces)*(len(state.Bindings)+1), max(ledger.unfinished()-writesPerProject, 0)
+	return time.Duration(bindings)*pausePerBinding + min(time.Duration(waiting)*pausePerWaitingWrite, 2*batching)
 }
 
 func (s *syncer) ledgerOf(name string) *ledger {
