@@ -88,7 +88,7 @@ func (s *syncer) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	}
 	state, due, wait := s.due(name, ledger)
 	resting := len(due) == 0 && !ledger.awaitsFirstResult()
-	due, err := s.confirm(ctx, name, ledger, due)
+	state, due, err := s.confirm(ctx, state, ledger, due)
 	s.start(ledger, due, state.Now)
 	if resting {
 		err = s.reporter.report(ctx, state)
@@ -131,20 +131,20 @@ func (s *syncer) due(name string, ledger *ledger) (*project.State, []project.Wri
 	return state, due, wait
 }
 
-// confirm reads live what the writes depend on, and returns those that are still called for.
-func (s *syncer) confirm(ctx context.Context, name string, ledger *ledger, due []project.Write) ([]project.Write, error) {
+// confirm reads live what the writes depend on, and returns those that are still called for, with the state that calls for them.
+func (s *syncer) confirm(ctx context.Context, state *project.State, ledger *ledger, due []project.Write) (*project.State, []project.Write, error) {
 	refs, confirmed := sets.New[project.Ref](), map[project.Ref]project.Write{}
 	for _, write := range due {
 		refs.Insert(write.Confirm...)
 		confirmed[write.Ref] = write
 	}
 	if len(refs) == 0 {
-		return due, nil
+		return state, due, nil
 	}
 	err := s.Store.Refresh(ctx, refs.UnsortedList()...)
-	_, due, _ = s.due(name, ledger)
+	state, due, _ = s.due(state.Project, ledger)
 	// Whatever else has changed the plan meanwhile has also queued the project again.
-	return slices.DeleteFunc(due, func(write project.Write) bool {
+	return state, slices.DeleteFunc(due, func(write project.Write) bool {
 		first := confirmed[write.Ref]
 		return len(write.Confirm) > 0 && (err != nil || first.Change != write.Change || !slices.Equal(first.Confirm, write.Confirm))
 	}), err

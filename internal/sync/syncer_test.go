@@ -10,7 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
@@ -72,4 +74,27 @@ func TestAQueuedCopyExpiresWithItsGrantOrItsNamespace(t *testing.T) {
 			require.Equal(t, c.expires, s.expired(plan[0], state.Now), name)
 		})
 	}
+}
+
+func TestSlowConfirmingReadsExpireNoWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := interceptor.NewClient(nil, interceptor.Funcs{
+			Get: func(_ context.Context, _ client.WithWatch, key client.ObjectKey, _ client.Object, _ ...client.GetOption) error {
+				<-time.After(2 * shelfLife)
+				return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
+			},
+		})
+		s, l := &syncer{Writer: &Writer{Store: store.New(&project.Cluster{ID: "cluster"}, slow)}}, newLedger()
+		stray := project.NewBinding("shop", "gone", project.Subject{Kind: "User", Name: "bob"}, project.Owner)
+		stray.ResourceVersion, stray.Labels[project.CopyLabel] = "1", project.True
+		stray.Annotations[project.OriginAnnotation] = project.Origin{Cluster: "cluster"}.String()
+		s.Store.Saw(stray)
+
+		state, due, _ := s.due("shop", l)
+		state, due, err := s.confirm(t.Context(), state, l, due)
+		require.NoError(t, err)
+		require.Len(t, due, 1)
+		require.NotEmpty(t, due[0].Confirm)
+		require.False(t, s.expired(due[0], state.Now))
+	})
 }
