@@ -69,9 +69,10 @@ func (s *syncer) attempt(ledger *ledger, write project.Write, planned time.Time)
 	}
 }
 
-// expired is also true of a create that may be for a member or a namespace that has gone since, as it has no precondition to stop it.
+// expired is also true of a write that may be for a grant or a namespace that has gone since, and that no precondition would stop.
 func (s *syncer) expired(write project.Write, planned time.Time) bool {
-	return time.Since(planned) > shelfLife || write.Old == nil && s.Store.Retracted(write.Project).After(planned)
+	givesAccess := write.Old == nil || write.Change == project.Settled
+	return time.Since(planned) > shelfLife || givesAccess && s.Store.Retracted(write.Project).After(planned)
 }
 
 // lanes deals each namespace's writes, in order, into at most writesPerNamespace sequences.

@@ -72,6 +72,8 @@ func TestAQueuedCopyExpiresWithItsGrantOrItsNamespace(t *testing.T) {
 			<-time.After(time.Millisecond)
 			c.meanwhile(s.Store)
 			require.Equal(t, c.expires, s.expired(plan[0], state.Now), name)
+			settling := project.Write{Project: "shop", Change: project.Settled, Old: plan[0].New}
+			require.Equal(t, c.expires, s.expired(settling, state.Now), name)
 		})
 	}
 }
