@@ -70,4 +70,5 @@ tools:
 	@tools/install.sh helm >/dev/null
 
 devcluster: tools
+	@test -e bin/devcluster || echo "Compiling the guard (once, a few minutes)." >&2
 	@go build -o bin/devcluster ./test/devcluster

@@ -65,6 +65,7 @@ run created kubectl create rolebinding "$dave" --namespace payments-prod --clust
 run 'managed-by=glowpod.*member-role=member' kubectl get rolebinding "$dave" --namespace payments-prod --show-labels --no-headers
 
 step "5. The admin of one namespace cannot grant the whole project, and a stranger cannot join it"
+echo "# carol administers payments-prod. mallory administers elsewhere, and may label it."
 refused '\[grant\]' kubectl glowpod member add --project payments --namespace payments-prod --user carol --role owner --as carol
 refused '\[join\]' kubectl label namespace elsewhere $label=payments --as mallory
 

@@ -93,7 +93,7 @@ func findArgoCDGaps(ctx context.Context, p *plugin, clusterName string, prefixes
 		return nil, err
 	}
 	if len(appProjects) == 0 {
-		return nil, errors.New("found no AppProject. Run this against the cluster where Argo CD is installed, and name its namespace or none")
+		return nil, errors.New("found no AppProject. Run this against the cluster where Argo CD is installed; if you passed --namespace, check it")
 	}
 	homes := map[string][]argocd.AppProject{}
 	for _, appProject := range appProjects {
