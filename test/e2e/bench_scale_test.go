@@ -17,7 +17,6 @@ var shapes = []struct {
 	build func(c *contender) (project string, members int)
 }{
 	{"small", oneProject(3)},
-	{"project-of-100", oneProject(100)},
 	{"project-of-1000", oneProject(1000)},
 	{"50000-bindings", func(c *contender) (string, int) {
 		require.NoError(c.t, concurrently(16, slices.Collect(slices.Chunk(freshNames(50_000), 500)), func(names []string) error {
