@@ -35,10 +35,11 @@ func (a *API) projectsOf(ctx context.Context, person authenticationv1.UserInfo) 
 	}
 	mine, partial := map[string][]accessapi.MyNamespace{}, sets.New[string]()
 	for name := range candidates {
-		for _, namespace := range a.store.NamespacesOf(name) {
-			if roles := roleNames(everywhere, held[namespace.Name]); len(roles) > 0 {
-				mine[name] = append(mine[name], accessapi.MyNamespace{Name: namespace.Name, Roles: roles})
-			} else if !namespace.Filling {
+		state := a.store.State(name)
+		for _, namespace := range state.NamespaceNames() {
+			if roles := roleNames(everywhere, held[namespace]); len(roles) > 0 {
+				mine[name] = append(mine[name], accessapi.MyNamespace{Name: namespace, Roles: roles})
+			} else if !state.Namespaces[namespace].Filling {
 				partial.Insert(name)
 			}
 		}
@@ -46,7 +47,6 @@ func (a *API) projectsOf(ctx context.Context, person authenticationv1.UserInfo) 
 
 	projects := make([]accessapi.MyProject, 0, len(mine))
 	for _, name := range slices.Sorted(maps.Keys(mine)) {
-		slices.SortFunc(mine[name], func(a, b accessapi.MyNamespace) int { return cmp.Compare(a.Name, b.Name) })
 		roles := sets.New[string]()
 		for _, namespace := range mine[name] {
 			roles.Insert(namespace.Roles...)

@@ -18,12 +18,11 @@ func (s *State) FillJoin(joined *Namespace, request Request) []Write {
 // remove elsewhere the copies of the grants which go with it.
 func (s *State) FillDeparture(departed *Namespace, request Request) []Write {
 	plan := func(after *State) (writes []Write) {
-		everywhere := after.allNamespaces()
 		for _, name := range after.bindingNames() {
 			switch member := s.Member(name); {
 			case member != nil && member.Heir != nil: // a copy may be all that is left of them
 			case member != nil && slices.ContainsFunc(member.Grants, func(grant *Binding) bool { return grant.Namespace == departed.Name }):
-				writes = append(writes, after.planBindings(name, everywhere)...)
+				writes = append(writes, after.PlanMember(name)...)
 			default:
 				writes = append(writes, after.planBindings(name, []string{departed.Name})...)
 			}

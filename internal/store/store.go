@@ -109,20 +109,6 @@ func (s *Store) Projects() []string {
 	return s.existing.UnsortedList()
 }
 
-// NamespacesOf lists, in no order, those that are in a project and not being deleted.
-func (s *Store) NamespacesOf(name string) (namespaces []*project.Namespace) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if held := s.projects[name]; held != nil {
-		for namespace := range held.namespaces {
-			if s.namespaces[namespace].In(name) {
-				namespaces = append(namespaces, s.namespaces[namespace])
-			}
-		}
-	}
-	return namespaces
-}
-
 // Policies returns those of one namespace.
 func (s *Store) Policies(namespace string) *project.Policies {
 	s.mu.RLock()
