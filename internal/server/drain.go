@@ -40,8 +40,8 @@ func (d *draining) Register(path string, handler http.Handler) {
 	}))
 }
 
-// Start does not wait for the second that HTTP/2 gives a caller to hang up: no call is under way
-// by then, and the lease is given up only afterwards.
+// Start does not wait the five seconds that net/http gives a connection to bring its first call: none
+// is under way by then, and the lease is given up only afterwards.
 func (d *draining) Start(ctx context.Context) error {
 	stopped := make(chan error, 2)
 	go func() { stopped <- d.Server.Start(ctx) }()

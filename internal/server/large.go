@@ -3,7 +3,6 @@ package server
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -37,15 +36,9 @@ func awaitRoom(w http.ResponseWriter, r *http.Request) (body []byte, done func()
 	if size < 0 || size > maxReview {
 		size = maxReview
 	}
-	if r.ProtoMajor == 1 { // as the API server calls a webhook in a cluster
-		ctx, cancel := context.WithDeadline(r.Context(), deadline)
-		defer cancel()
-		err = largeReviews.Acquire(ctx, size)
-	} else if !largeReviews.TryAcquire(size) {
-		// In HTTP/2 a body that waits unread would stall every other call on its connection.
-		err = errors.New("other large reviews are under way")
-	}
-	if err != nil {
+	ctx, cancel := context.WithDeadline(r.Context(), deadline)
+	defer cancel()
+	if err := largeReviews.Acquire(ctx, size); err != nil {
 		return nil, nil, err
 	}
 	buffer.Grow(int(size))

@@ -154,6 +154,8 @@ func newWebhookServer(options Options) (*draining, *certwatcher.CertWatcher, err
 		TLSOpts: []func(*tls.Config){func(c *tls.Config) {
 			c.GetCertificate = certificate.GetCertificate
 			c.ClientAuth = tls.RequestClientCert // the aggregated API checks it, and so may the gate
+			// Retiring an HTTP/2 connection loses the calls on their way, and the API server's proxy does not send a fill again.
+			c.NextProtos = []string{"http/1.1"}
 		}},
 	})}, certificate, nil
 }

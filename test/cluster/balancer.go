@@ -1,19 +1,22 @@
 package cluster
 
 import (
+	"context"
 	"io"
 	"net"
 	"net/netip"
 )
 
-// balance stands in for a Service: it passes each connection to the next port that accepts it.
-func (c *Cluster) balance(ports ...int) (int, error) {
+// balance stands in for a Service: it passes each connection to the next replica that is ready.
+func (c *Cluster) balance(replicas ...*Guard) (int, error) {
 	loopback := netip.MustParseAddr("127.0.0.1")
-	listener, err := forward(netip.AddrPortFrom(loopback, 0), func(turn int) (replicas []netip.AddrPort) {
-		for i := range ports {
-			replicas = append(replicas, netip.AddrPortFrom(loopback, uint16(ports[(turn+i)%len(ports)])))
+	listener, err := forward(netip.AddrPortFrom(loopback, 0), func(turn int) (ready []netip.AddrPort) {
+		for i := range replicas {
+			if replica := replicas[(turn+i)%len(replicas)]; replica.ready(context.Background()) {
+				ready = append(ready, netip.AddrPortFrom(loopback, uint16(replica.Port)))
+			}
 		}
-		return replicas
+		return ready
 	})
 	if err != nil {
 		return 0, err

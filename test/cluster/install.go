@@ -47,7 +47,7 @@ func (c *Cluster) InstallPair(ctx context.Context, set string) (pair [2]*Guard, 
 			return pair, err
 		}
 	}
-	port, err := c.balance(pair[0].Port, pair[1].Port)
+	port, err := c.balance(pair[:]...)
 	if err != nil {
 		return pair, err
 	}

@@ -71,7 +71,7 @@ func (e *env) direct(withCertificate bool) (*http.Client, string) {
 		require.NoError(e.t, err)
 		config.Certificates = []tls.Certificate{certificate}
 	}
-	transport := &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true}
+	transport := &http.Transport{TLSClientConfig: config}
 	e.t.Cleanup(transport.CloseIdleConnections)
 	return &http.Client{Transport: transport}, fmt.Sprintf("https://127.0.0.1:%d", e.cluster.Guard.Port)
 }

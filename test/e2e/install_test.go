@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -11,14 +10,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -166,48 +163,6 @@ func (s site) served(pod corev1.Pod, ca []byte) *x509.Certificate {
 	return connection.ConnectionState().PeerCertificates[0]
 }
 
-// failedCalls returns the API server's own counts of calls that did not reach the guard.
-func (s site) failedCalls() []string {
-	return slices.DeleteFunc(strings.Split(s.kubectl("", "get", "--raw=/metrics"), "\n"), func(line string) bool {
-		return !strings.HasPrefix(line, "apiserver_admission_webhook_fail_open_count") && !strings.Contains(line, `error_type="calling_webhook_error"`)
-	})
-}
-
-// underWrites has the owner grant and revoke throughout the disturbance. Each request must succeed, and be complete on return.
-func (s site) underWrites(project string, namespaces []string, owner *person, disturb func()) {
-	before := s.failedCalls()
-	ctx, stop := context.WithCancel(s.ctx)
-	var writers errgroup.Group
-	var writes atomic.Int64
-	for range 3 {
-		writers.Go(func() error {
-			for ctx.Err() == nil {
-				name := unique("user")
-				grant := member(project, namespaces[0], name, "view")
-				if err := owner.Create(s.ctx, grant); err != nil {
-					return err
-				}
-				if err := s.Get(s.ctx, client.ObjectKey{Namespace: namespaces[1], Name: grant.Name}, member(project, "", name, "")); err != nil {
-					return fmt.Errorf("a grant was not complete on return: %w", err)
-				}
-				if err := owner.Delete(s.ctx, grant); err != nil {
-					return err
-				}
-				writes.Add(2)
-			}
-			return nil
-		})
-	}
-	func() {
-		defer stop()
-		disturb()
-	}()
-	require.NoError(s.t, writers.Wait())
-	require.Greater(s.t, writes.Load(), int64(20))
-	require.Equal(s.t, before, s.failedCalls())
-	s.t.Logf("%d writes, and none failed", writes.Load())
-}
-
 // editSelectors does what AKS does to every webhook that has not opted out.
 func (s site) editSelectors() {
 	configuration := s.webhooks()
@@ -246,7 +201,7 @@ func TestInstallWithHelm(t *testing.T) {
 
 	t.Log("No write fails while both certificates are renewed, and an upgrade replaces the replicas.")
 	s.editSelectors()
-	s.underWrites(project, namespaces, owner, func() {
+	s.underWrites(3, project, namespaces, owner, func() {
 		first, old := s.webhooks().Webhooks[0].ClientConfig.CABundle, s.pods()
 		s.renew("glowpod-guard-ca", "glowpod-guard-ca")
 		renewed := s.renew("glowpod-guard", "glowpod-guard-tls")

@@ -102,26 +102,22 @@ func TestMonitoring(t *testing.T) {
 	t.Run("large calls stay within the chart's memory limit, and hold up no other", func(t *testing.T) {
 		e := e.in(t)
 		body := []byte(`{"request":{"kind":{"kind":"Secret"},"object":{"x":"` + strings.Repeat("x", 39<<20) + `"}}}`)
-		for _, http2 := range []bool{false, true} {
-			via, guard := e.direct(false)
-			via.Transport.(*http.Transport).ForceAttemptHTTP2 = http2
-			post(t, via, guard+"/validate", nil) // so that in HTTP/2 all share one connection
-			var calls sync.WaitGroup
-			var answered atomic.Int32
-			for range 6 {
-				calls.Go(func() {
-					// One that finds no room in time is cut off.
-					if response, err := via.Post(guard+"/validate", "application/json", bytes.NewReader(body)); err == nil {
-						if response.Body.Close() == nil && response.StatusCode == http.StatusOK {
-							answered.Add(1)
-						}
+		via, guard := e.direct(false)
+		var calls sync.WaitGroup
+		var answered atomic.Int32
+		for range 6 {
+			calls.Go(func() {
+				// One that finds no room in time is cut off.
+				if response, err := via.Post(guard+"/validate", "application/json", bytes.NewReader(body)); err == nil {
+					if response.Body.Close() == nil && response.StatusCode == http.StatusOK {
+						answered.Add(1)
 					}
-				})
-			}
-			e.create(member(project, namespaces[0], unique("meanwhile"), "view"))
-			calls.Wait()
-			require.Positive(t, answered.Load(), "HTTP/2: %t", http2)
+				}
+			})
 		}
+		e.create(member(project, namespaces[0], unique("meanwhile"), "view"))
+		calls.Wait()
+		require.Positive(t, answered.Load())
 		require.Less(t, e.metric("go_memstats_sys_bytes"), float64(450<<20))
 	})
 
