@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -60,6 +61,9 @@ func newRoot() *cobra.Command {
 			}
 			if memoryLimit > 0 {
 				debug.SetMemoryLimit(memoryLimit / 100 * 85) // Go does not count the binary itself
+			}
+			if options.ProfilePort == 0 {
+				runtime.MemProfileRate = 0
 			}
 			logger := newLogger()
 			if err := serve(from, options, logger); err != nil {

@@ -26,9 +26,9 @@ type Checker struct {
 	cached cachedRBAC
 }
 
-// New returns a Checker. The cache must not have started yet, and must be full before the first question.
-func New(ctx context.Context, live client.Client, informers cache.Informers) (*Checker, error) {
-	cached, err := newCachedRBAC(ctx, informers)
+// New returns a Checker. The cache must not have started yet, and it and the bindings must be full before the first question.
+func New(ctx context.Context, live client.Client, informers cache.Informers, bindings *RoleBindings) (*Checker, error) {
+	cached, err := newCachedRBAC(ctx, informers, bindings)
 	return &Checker{live: live, cached: cached}, err
 }
 

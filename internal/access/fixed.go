@@ -11,7 +11,7 @@ import (
 // Fixed returns a Checker that needs no cluster: for it, everyone has every right, or nobody has any.
 func Fixed(allowed bool) *Checker {
 	empty := toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil)
-	return &Checker{live: fixedCluster{allowed: allowed}, cached: cachedRBAC{empty, empty, empty, empty}}
+	return &Checker{live: fixedCluster{allowed: allowed}, cached: cachedRBAC{empty, empty, empty, &RoleBindings{}}}
 }
 
 // fixedCluster gives every review one answer. A Checker then calls nothing else.

@@ -11,8 +11,8 @@ import (
 func (c *Checker) HeldRoles(ctx context.Context, person authenticationv1.UserInfo) (map[string][]rbacv1.RoleRef, error) {
 	everywhere, err := c.cached.rolesOf(ctx, person, "")
 	held := map[string][]rbacv1.RoleRef{"": everywhere}
-	for _, binding := range indexed[rbacv1.RoleBinding](c.cached.bindings, subjectIndex, keysOf(person)...) {
-		held[binding.Namespace] = append(held[binding.Namespace], binding.RoleRef)
+	for _, namespace := range c.cached.bindings.namespacesOf(person) {
+		held[namespace] = c.cached.bindings.rolesOf(person, namespace)
 	}
 	return held, err
 }

@@ -35,13 +35,13 @@ func versioned(role client.Object, rules []rbacv1.PolicyRule) roleRules {
 
 const subjectIndex = "subject"
 
-// cachedRBAC reads the informers' own indexes. A client's List would copy each binding, and its
-// field index would keep a set for each subject in each namespace.
+// cachedRBAC reads the informers' own indexes, as a client's List would copy each object.
 type cachedRBAC struct {
-	roles, clusterRoles, bindings, clusterBindings toolscache.Indexer
+	roles, clusterRoles, clusterBindings toolscache.Indexer
+	bindings                             *RoleBindings
 }
 
-func newCachedRBAC(ctx context.Context, informers cache.Informers) (cachedRBAC, error) {
+func newCachedRBAC(ctx context.Context, informers cache.Informers, bindings *RoleBindings) (cachedRBAC, error) {
 	var errs []error
 	indexer := func(kind client.Object, indexers toolscache.Indexers) toolscache.Indexer {
 		informer, err := informers.GetInformer(ctx, kind)
@@ -55,10 +55,7 @@ func newCachedRBAC(ctx context.Context, informers cache.Informers) (cachedRBAC, 
 	cached := cachedRBAC{
 		roles:        indexer(&rbacv1.Role{}, nil),
 		clusterRoles: indexer(&rbacv1.ClusterRole{}, nil),
-		bindings: indexer(&rbacv1.RoleBinding{}, toolscache.Indexers{subjectIndex: func(item any) ([]string, error) {
-			binding := item.(*rbacv1.RoleBinding)
-			return subjectKeys(binding.Subjects, binding.Namespace), nil
-		}}),
+		bindings:     bindings,
 		clusterBindings: indexer(&rbacv1.ClusterRoleBinding{}, toolscache.Indexers{subjectIndex: func(item any) ([]string, error) {
 			return subjectKeys(item.(*rbacv1.ClusterRoleBinding).Subjects, ""), nil
 		}}),
@@ -66,26 +63,14 @@ func newCachedRBAC(ctx context.Context, informers cache.Informers) (cachedRBAC, 
 	return cached, errors.Join(errs...)
 }
 
-func indexed[T rbacv1.RoleBinding | rbacv1.ClusterRoleBinding](indexer toolscache.Indexer, index string, keys ...string) (found []*T) {
-	for _, key := range keys {
-		items, _ := indexer.ByIndex(index, key) // fails only for an index that was never added
-		for _, item := range items {
-			found = append(found, item.(*T))
-		}
-	}
-	return found
-}
-
 func (c cachedRBAC) rolesOf(_ context.Context, person authenticationv1.UserInfo, namespace string) (roles []rbacv1.RoleRef, _ error) {
-	if namespace == "" {
-		for _, binding := range indexed[rbacv1.ClusterRoleBinding](c.clusterBindings, subjectIndex, keysOf(person)...) {
-			roles = append(roles, binding.RoleRef)
-		}
-		return roles, nil
+	if namespace != "" {
+		return c.bindings.rolesOf(person, namespace), nil
 	}
-	for _, binding := range indexed[rbacv1.RoleBinding](c.bindings, toolscache.NamespaceIndex, namespace) {
-		if names(binding.Subjects, namespace, person) {
-			roles = append(roles, binding.RoleRef)
+	for _, key := range keysOf(person) {
+		items, _ := c.clusterBindings.ByIndex(subjectIndex, key) // fails only for an index that was never added
+		for _, item := range items {
+			roles = append(roles, item.(*rbacv1.ClusterRoleBinding).RoleRef)
 		}
 	}
 	return roles, nil

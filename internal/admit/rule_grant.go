@@ -82,7 +82,7 @@ func (r *review) mayGrant(ctx context.Context, state *project.State, binding *pr
 			alone = "remove the label " + project.ShareLabel + "."
 		}
 		return []Finding{Grant.says("%s would give %s the role %q in every namespace of project %q, and %s. Ask an owner of the project, or, for this namespace alone, %s",
-			describe(binding.RoleBinding), whom(binding), binding.RoleRef.Name, state.Project, obstacle, alone)}, nil
+			describe(binding.Object()), whom(binding), binding.RoleRef.Name, state.Project, obstacle, alone)}, nil
 	}
 	// Copies follow the weakest grant, so a weaker one takes access away.
 	if member := state.Member(binding.Name); err == nil && member != nil && member.Role.Exceeds(binding.Role) {

@@ -60,7 +60,8 @@ func (r *review) revoke(ctx context.Context, old, object *rbacv1.RoleBinding) er
 // weakens reports whether an update takes a subject away, or lets something else revoke the grant
 // later: the garbage collector for a new owner, or its namespace's departure once it is tracked.
 func weakens(before, after *project.Binding) bool {
-	return dropsSubject(before.RoleBinding, after.RoleBinding) || after.Tracked && !before.Tracked || gainsOwner(before.ObjectMeta, after.ObjectMeta)
+	old, object := before.Object(), after.Object()
+	return dropsSubject(old, object) || after.Tracked && !before.Tracked || gainsOwner(old.ObjectMeta, object.ObjectMeta)
 }
 
 func gainsOwner(before, after metav1.ObjectMeta) bool {
@@ -77,7 +78,7 @@ func (r *review) requireRevoker(ctx context.Context, state *project.State, grant
 		var obstacle string
 		if obstacle, err = r.obstacleToBinding(ctx, state, stronger); obstacle != "" {
 			refusals = []Finding{Grant.says("Without %s, another grant would give %s the role %q in every namespace of project %q, and %s. Delete that grant first, or ask an owner of the project.",
-				describe(grant.RoleBinding), grant.Subject, stronger, state.Project, obstacle)}
+				describe(grant.Object()), grant.Subject, stronger, state.Project, obstacle)}
 		}
 	}
 	if r.refuse(refusals...); len(refusals) > 0 {
@@ -95,5 +96,5 @@ func (r *review) mayRevoke(ctx context.Context, state *project.State, grant *pro
 	}
 	r.lacks(state, lacking[0])
 	return []Finding{Grant.says("%s decides the access of %s in all of project %q, and %q cannot delete its copies in %s. Ask an owner of the project.",
-		describe(grant.RoleBinding), whom(grant), state.Project, r.person.Username, project.List(lacking))}, nil
+		describe(grant.Object()), whom(grant), state.Project, r.person.Username, project.List(lacking))}, nil
 }

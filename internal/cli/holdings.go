@@ -136,7 +136,7 @@ func subjectsOf(b *rbacv1.RoleBinding) []rbacv1.Subject {
 // sourceOf classes a binding whose namespace is in the project home, or in none if that is empty.
 func sourceOf(b *project.Binding, home string) (source holdingSource, name string) {
 	switch {
-	case b.Namespace == "" && strings.HasPrefix(b.Name, project.ClusterMemberPrefix) && project.IsGlowpods(b.ObjectMeta):
+	case b.Namespace == "" && strings.HasPrefix(b.Name, project.ClusterMemberPrefix) && project.IsGlowpods(b.Object().ObjectMeta):
 		return asClusterMember, b.Name
 	case b.Namespace == "":
 		return byClusterBinding, b.Name
@@ -170,7 +170,7 @@ func newHolding(subject rbacv1.Subject, home string, source holdingSource, bindi
 }
 
 func (h *holding) add(b *project.Binding) {
-	h.bindings, h.Git = append(h.bindings, b), h.Git || project.IsTracked(b.ObjectMeta)
+	h.bindings, h.Git = append(h.bindings, b), h.Git || project.IsTracked(b.Object().ObjectMeta)
 	if b.Namespace != "" {
 		h.Namespaces = append(h.Namespaces, b.Namespace)
 	}

@@ -118,7 +118,7 @@ func grantToSpread(h *holding, keep func(rbacv1.Subject) bool) (*project.Binding
 		return nil, errors.New("only copies are left, with no grant to spread")
 	case slices.ContainsFunc(originals, func(b *project.Binding) bool { return b.Stamp != nil }):
 		return nil, nil
-	case slices.ContainsFunc(subjectsOf(originals[0].RoleBinding), func(subject rbacv1.Subject) bool { return !keep(subject) }):
+	case slices.ContainsFunc(subjectsOf(originals[0].Object()), func(subject rbacv1.Subject) bool { return !keep(subject) }):
 		return nil, fmt.Errorf("%s names others too, so apply it without --user and --group", h.from())
 	}
 	// Git must stay able to revoke a member whom it tracks.
@@ -127,12 +127,12 @@ func grantToSpread(h *holding, keep func(rbacv1.Subject) bool) (*project.Binding
 
 // spread updates a binding without changing it, for which the guard stamps it if the person passes the grant rule.
 func (p *plugin) spread(ctx context.Context, b *project.Binding) error {
-	err := p.write(b.RoleBinding, "stamped in "+b.Namespace, func(c client.Client) error {
-		before := b.DeepCopy()
-		if err := c.Patch(ctx, b.RoleBinding, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+	object := b.Object().DeepCopy()
+	err := p.write(object, "stamped in "+b.Namespace, func(c client.Client) error {
+		if err := c.Patch(ctx, object, client.MergeFromWithOptions(b.Object(), client.MergeFromWithOptimisticLock{})); err != nil {
 			return err
 		}
-		if stamp := b.Annotations[project.StampAnnotation]; stamp == "" || stamp == before.Annotations[project.StampAnnotation] {
+		if stamp := object.Annotations[project.StampAnnotation]; stamp == "" || stamp == b.Annotations[project.StampAnnotation] {
 			return fmt.Errorf("the guard did not stamp RoleBinding %q in %s: you could not bind %q in every namespace of the project, "+
 				"the role is not shareable, or the guard is down or in audit mode", b.Name, b.Namespace, b.RoleRef.Name)
 		}

@@ -136,7 +136,7 @@ func (m *memberRemove) takesAway(b *rbacv1.RoleBinding) bool {
 }
 
 func (m *memberRemove) removeFromCluster(ctx context.Context, b *project.Binding) error {
-	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: b.ObjectMeta, Subjects: b.Subjects, RoleRef: b.RoleRef}
+	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: b.Object().ObjectMeta, Subjects: b.Subjects, RoleRef: b.RoleRef}
 	return m.write(binding, "deleted", func(c client.Client) error { return revokeBinding(ctx, c, binding) })
 }
 
@@ -189,13 +189,13 @@ func (m *memberRemove) sweep(ctx context.Context, outline projectOutline) error 
 func (m *memberRemove) delete(ctx context.Context, bindings []*project.Binding) error {
 	ctx = withoutWarnings(ctx)
 	return inParallel(m.plugin, "Deleting bindings", bindings, func(b *project.Binding) error {
-		object := b.DeepCopy()
+		object := b.Object().DeepCopy()
 		if !b.Shared {
 			return client.IgnoreNotFound(m.write(object, "deleted from "+b.Namespace, func(c client.Client) error { return revokeBinding(ctx, c, object) }))
 		}
 		object.Subjects = slices.DeleteFunc(object.Subjects, isSubject(m.subject))
 		return m.write(object, "patched in "+b.Namespace, func(c client.Client) error {
-			return c.Patch(ctx, object, client.MergeFromWithOptions(b.RoleBinding, client.MergeFromWithOptimisticLock{}))
+			return c.Patch(ctx, object, client.MergeFromWithOptions(b.Object(), client.MergeFromWithOptimisticLock{}))
 		})
 	})
 }
@@ -214,7 +214,7 @@ func (m *memberRemove) warnOfOtherAccess(s *survey) {
 		m.warn(m.unchecked)
 	}
 	for _, h := range s.holdings(isSubject(m.subject)) {
-		if !m.takesAway(h.bindings[0].RoleBinding) {
+		if !m.takesAway(h.bindings[0].Object()) {
 			m.warn(fmt.Sprintf("%s keeps %s through %s (namespaces: %s)", m.subject, h.role(), h.from(), h.where()))
 		} else if h.Git {
 			m.warn(fmt.Sprintf("%s comes back at the next sync or upgrade, as Argo CD, Flux or Helm tracks the binding %s: remove it from Git too", m.subject, h.Binding))

@@ -2,17 +2,37 @@ package project
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/utils/lru"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
-// Binding is a RoleBinding as the guard reads it.
+// Binding is a RoleBinding as the guard reads it. A cluster has many, so it holds only what differs between copies.
 type Binding struct {
-	*rbacv1.RoleBinding
+	*Contents
+	Namespace         string
+	UID               types.UID
+	ResourceVersion   string
+	CreationTimestamp metav1.Time
+	// Seen is when this process saw it appear or become a grant; zero if it was there from the start.
+	Seen time.Time
+}
+
+// Contents is the rest of a binding, and what that means. Bindings may share it, so nothing changes it.
+type Contents struct {
+	Name                string
+	Labels, Annotations map[string]string
+	OwnerReferences     []metav1.OwnerReference
+	Finalizers          []string
+	DeletionTimestamp   *metav1.Time
+	Subjects            []rbacv1.Subject
+	RoleRef             rbacv1.RoleRef
+
 	// Project is empty for an unstamped shared binding, and for a foreign one with a name of the guard's.
 	Project string
 	// Shared is true of everything but a member's binding: a shared one, its copies, and the owners' binding.
@@ -31,8 +51,6 @@ type Binding struct {
 	Stamp  *Stamp
 	Origin *Origin
 	Doubt  *Doubt
-	// Seen is when this process saw it appear or become a grant; zero if it was there from the start.
-	Seen time.Time
 }
 
 var (
@@ -56,7 +74,43 @@ func Concerns(object *rbacv1.RoleBinding) bool {
 
 // ReadBinding interprets a RoleBinding. One that concerns no project reads as foreign.
 func (c *Cluster) ReadBinding(object *rbacv1.RoleBinding) *Binding {
-	b := &Binding{RoleBinding: object}
+	return c.ReadBindingLike(object, nil)
+}
+
+// ReadBindingLike is ReadBinding, but takes the contents of an earlier binding if they are the same.
+func (c *Cluster) ReadBindingLike(object *rbacv1.RoleBinding, earlier *Contents) *Binding {
+	b := &Binding{Contents: earlier, Namespace: object.Namespace, UID: object.UID, ResourceVersion: object.ResourceVersion, CreationTimestamp: object.CreationTimestamp}
+	if !earlier.describe(object) {
+		b.Contents = c.readContents(object)
+	}
+	return b
+}
+
+// describe is never true of a shared binding, whose meaning depends on its namespace.
+func (c *Contents) describe(object *rbacv1.RoleBinding) bool {
+	return c != nil && c.Name == object.Name && c.RoleRef == object.RoleRef && slices.Equal(c.Subjects, object.Subjects) &&
+		maps.Equal(c.Labels, object.Labels) && maps.Equal(c.Annotations, object.Annotations) &&
+		slices.Equal(c.Finalizers, object.Finalizers) && c.DeletionTimestamp.Equal(object.DeletionTimestamp) &&
+		len(c.OwnerReferences)+len(object.OwnerReferences) == 0 && !IsShared(object)
+}
+
+// Object returns the RoleBinding, whose maps and slices are shared.
+func (b *Binding) Object() *rbacv1.RoleBinding {
+	return &rbacv1.RoleBinding{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: b.Namespace, Name: b.Name, UID: b.UID, ResourceVersion: b.ResourceVersion,
+			CreationTimestamp: b.CreationTimestamp, DeletionTimestamp: b.DeletionTimestamp,
+			Labels: b.Labels, Annotations: b.Annotations, OwnerReferences: b.OwnerReferences, Finalizers: b.Finalizers,
+		},
+		Subjects: b.Subjects, RoleRef: b.RoleRef,
+	}
+}
+
+func (c *Cluster) readContents(object *rbacv1.RoleBinding) *Contents {
+	b := &Contents{
+		Name: object.Name, Labels: object.Labels, Annotations: object.Annotations, OwnerReferences: object.OwnerReferences,
+		Finalizers: object.Finalizers, DeletionTimestamp: object.DeletionTimestamp, Subjects: object.Subjects, RoleRef: object.RoleRef,
+	}
 	switch {
 	case IsShared(object):
 		b.Managed, b.Shared, b.Tracked = true, true, true
@@ -70,39 +124,25 @@ func (c *Cluster) ReadBinding(object *rbacv1.RoleBinding) *Binding {
 		b.Role, b.Valid = Role(object.RoleRef.Name), len(object.Subjects) > 0
 	default:
 		if b.Project = OfBindingName(object.Name); b.Project != "" && IsGlowpods(object.ObjectMeta) {
-			c.readMember(b)
+			c.readMember(b, object)
 		}
 	}
 	if b.Copy {
 		b.Doubt = ReadDoubt(object.Annotations)
-		if origin := readOrigin(object.Annotations[OriginAnnotation]); origin != nil && origin.Cluster == c.ID {
+		if origin := decode[Origin](object.Annotations[OriginAnnotation]); origin != nil && origin.Cluster == c.ID {
 			b.Origin = origin
 		}
 	}
 	return b
 }
 
-// origins lets all copies of a grant share one Origin, which nothing changes.
-var origins = lru.New(4096)
-
-func readOrigin(text string) *Origin {
-	if known, ok := origins.Get(text); ok {
-		return known.(*Origin)
-	}
-	origin := decode[Origin](text)
-	if origin != nil && len(text) < 512 { // anyone can write a long one
-		origins.Add(text, origin)
-	}
-	return origin
-}
-
-func (c *Cluster) readMember(b *Binding) {
+func (c *Cluster) readMember(b *Contents, object *rbacv1.RoleBinding) {
 	subject, err := SubjectOf(b.Subjects)
 	b.Managed, b.Subject, b.Role = true, subject, RoleOf(b.RoleRef)
 	b.Valid = err == nil && b.Role != "" && b.Name == BindingName(b.Project, subject)
-	b.Tracked = IsTracked(b.ObjectMeta)
+	b.Tracked = IsTracked(object.ObjectMeta)
 	b.Copy = b.Labels[CopyLabel] == True
-	if stamp := c.readStamp(b.RoleBinding); !b.Copy && stamp != nil && stamp.Project == b.Project {
+	if stamp := c.readStamp(object); !b.Copy && stamp != nil && stamp.Project == b.Project {
 		b.Stamp = stamp
 	}
 }

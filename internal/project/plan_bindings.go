@@ -157,7 +157,7 @@ func (p *memberPlanner) remove(b *Binding, by string, confirm ...Ref) *Write {
 		if len(b.Subjects) == 0 || !p.mayBind(b) {
 			return nil
 		}
-		emptied := b.DeepCopy()
+		emptied := b.Object().DeepCopy()
 		emptied.Subjects = nil
 		write.New = emptied
 	}
@@ -226,7 +226,7 @@ func (p *memberPlanner) align(b *Binding) *Write {
 
 func (p *memberPlanner) change(b *Binding, change Change, by string) *Write {
 	write := &Write{
-		Ref: b.Ref(), Change: change, Old: b.RoleBinding,
+		Ref: b.Ref(), Change: change, Old: b.Object(),
 		Project: p.Project, Subjects: b.Subjects, Role: b.Role, By: cmp.Or(by, p.Guard),
 	}
 	if p.InDoubt(b.Doubt) {
@@ -261,7 +261,7 @@ func (p *memberPlanner) newModel() *rbacv1.RoleBinding {
 }
 
 func (p *memberPlanner) asCopy(b *Binding) *rbacv1.RoleBinding {
-	wanted, binding := p.newCopy(b.Namespace), b.DeepCopy()
+	wanted, binding := p.newCopy(b.Namespace), b.Object().DeepCopy()
 	binding.Subjects = wanted.Subjects
 	binding.Labels, binding.Annotations = overlay(b.Labels, wanted.Labels), overlay(b.Annotations, wanted.Annotations)
 	return binding

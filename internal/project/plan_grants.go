@@ -154,7 +154,7 @@ func (p *memberPlanner) unstamp(b *Binding) *Write {
 	if namespace := p.Namespaces[b.Namespace]; b.Stamp == nil || !p.mayBind(b) || namespace != nil && namespace.DeletionTimestamp != nil {
 		return nil
 	}
-	unstamped := b.DeepCopy()
+	unstamped := b.Object().DeepCopy()
 	delete(unstamped.Annotations, StampAnnotation)
 	write := p.change(b, Unstamped, p.moverOf(b.Namespace))
 	write.New, write.Confirm = unstamped, []Ref{NamespaceRef(b.Namespace)}
@@ -162,7 +162,7 @@ func (p *memberPlanner) unstamp(b *Binding) *Write {
 }
 
 func (p *memberPlanner) asGrant(b *Binding, settles bool) *rbacv1.RoleBinding {
-	binding := b.DeepCopy()
+	binding := b.Object().DeepCopy()
 	binding.Annotations = overlay(b.Annotations, map[string]string{StampAnnotation: p.Stamp(p.Guard, p.Project, settles).String()})
 	delete(binding.Labels, CopyLabel)
 	delete(binding.Annotations, OriginAnnotation)

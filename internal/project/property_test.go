@@ -31,7 +31,7 @@ func TestNobodyIsLostOrBroughtBack(t *testing.T) {
 			has, wants := map[string]string{}, map[string]string{}
 			for _, bindings := range h.Bindings {
 				// A shared binding stays where its writer put it.
-				if b := bindings[name]; b != nil && (b.Stamp != nil || !IsShared(b.RoleBinding)) {
+				if b := bindings[name]; b != nil && (b.Stamp != nil || !IsShared(b.Object())) {
 					has[b.Subjects[0].Name] += b.RoleRef.Name
 				}
 			}

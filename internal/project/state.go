@@ -123,7 +123,7 @@ func (s *State) object(ref Ref) Object {
 		return namespace.Namespace
 	}
 	if binding := s.binding(ref); binding != nil {
-		return binding.RoleBinding
+		return binding.Object()
 	}
 	if policy := s.Policies[ref.Namespace].Get(ref); policy != nil {
 		return policy.Object

@@ -20,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	builtin "k8s.io/client-go/kubernetes/scheme"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -82,6 +81,10 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	if err != nil {
 		return err
 	}
+	clients, err := kubernetes.NewForConfigAndClient(api, mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
 	cluster := settings.Cluster()
 	if err := checkOwnRights(ctx, live, settings.Namespace, cluster); err != nil {
 		return err
@@ -96,15 +99,14 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 	log := audit.Log{Logger: logger.With(zap.String("mode", string(settings.Mode)))}
 	projects := store.New(cluster, live)
 	projects.OnGrant = log.Grant
-	checker, err := access.New(ctx, live, mgr.GetCache())
+	roleBindings := &access.RoleBindings{}
+	checker, err := access.New(ctx, live, mgr.GetCache(), roleBindings)
 	if err != nil {
 		return err
 	}
 	judge := &admit.Judge{Store: projects, Access: checker, AuditOnly: auditOnly}
 	judge.ArgoCD.Settings = settings.ArgoCD
-	if judge.ArgoCD.Core, err = corev1client.NewForConfigAndClient(api, mgr.GetHTTPClient()); err != nil {
-		return err
-	}
+	judge.ArgoCD.Core = clients.CoreV1()
 	writer := &sync.Writer{Client: live, Store: projects, Audit: log}
 	fill := &sync.Fill{Writer: writer, Judge: judge, Notices: &sync.Notices{Writer: writer, Namespace: settings.Namespace}}
 
@@ -125,12 +127,12 @@ func Run(ctx context.Context, api *rest.Config, settings *config.Config, options
 		hooks.Register("/"+stage+selfServicePath, gate(selfServiceReviews(stage, settings, handler)))
 	}
 	hooks.Register("/barrier", gate(reviews("barrier", barrierHandler)))
-	errs := []error{addStore(mgr, projects), mgr.Add(everyReplica(certificate.Start)), addProbes(mgr, hooks, projects, options.StallLimit)}
+	errs := []error{addStore(mgr, clients, projects, roleBindings), mgr.Add(everyReplica(certificate.Start)), addProbes(mgr, hooks, projects, options.StallLimit)}
 	if options.CredentialsReady != nil {
 		errs = append(errs, addReadiness(mgr, "credentials", options.CredentialsReady))
 	}
 	if settings.Fill.Enabled {
-		errs = append(errs, addAggregatedAPI(ctx, mgr, judge, reviews("fill", fillHandler)))
+		errs = append(errs, addAggregatedAPI(ctx, mgr, clients, judge, reviews("fill", fillHandler)))
 	}
 	if auditOnly {
 		errs = append(errs, sync.AddAuditor(mgr, projects, log))
@@ -213,11 +215,7 @@ func addProbes(mgr manager.Manager, hooks *draining, projects *store.Store, stal
 	)
 }
 
-func addAggregatedAPI(ctx context.Context, mgr manager.Manager, judge *admit.Judge, fill http.Handler) error {
-	clients, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return err
-	}
+func addAggregatedAPI(ctx context.Context, mgr manager.Manager, clients kubernetes.Interface, judge *admit.Judge, fill http.Handler) error {
 	api, err := aggregated.New(ctx, clients, judge.Store, judge.Access, fill)
 	if err != nil {
 		return err
@@ -227,12 +225,13 @@ func addAggregatedAPI(ctx context.Context, mgr manager.Manager, judge *admit.Jud
 	return addReadiness(mgr, "aggregated-api", api.Ready)
 }
 
-func addStore(mgr manager.Manager, projects *store.Store) error {
+func addStore(mgr manager.Manager, clients kubernetes.Interface, projects *store.Store, index store.BindingIndex) error {
 	definitions, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	if err := mgr.Add(everyReplica(func(ctx context.Context) error { return projects.Run(ctx, mgr.GetCache(), definitions) })); err != nil {
+	sources := store.Sources{Informers: mgr.GetCache(), Bindings: clients.RbacV1().RoleBindings(metav1.NamespaceAll), Definitions: definitions}
+	if err := mgr.Add(everyReplica(func(ctx context.Context) error { return projects.Run(ctx, sources, index) })); err != nil {
 		return err
 	}
 	return addReadiness(mgr, "caches", func(r *http.Request) error {

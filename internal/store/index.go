@@ -27,8 +27,8 @@ func (s *Store) current(ref project.Ref) project.Object {
 			return held.settings
 		}
 	default:
-		if binding := s.bindings[ref]; binding != nil {
-			return binding.RoleBinding
+		if binding := s.bindings[ref.Namespace][ref.Name]; binding != nil {
+			return binding.Object()
 		}
 	}
 	return nil

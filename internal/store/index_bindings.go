@@ -12,19 +12,18 @@ import (
 // This file files bindings under their projects. Its callers hold the lock.
 
 func (s *Store) setBinding(ref project.Ref, object *rbacv1.RoleBinding, seen time.Time) {
-	old := s.bindings[ref]
+	old := s.bindings[ref.Namespace][ref.Name]
 	var binding *project.Binding
 	if object != nil && project.Concerns(object) {
-		binding = s.Cluster.ReadBinding(object)
+		binding = s.readBinding(object)
 		if binding.Seen = seen; old != nil && old.UID == binding.UID && old.IsGrant() == binding.IsGrant() && old.Annotations[project.StampAnnotation] == binding.Annotations[project.StampAnnotation] {
 			binding.Seen = old.Seen
 		}
 	}
-	if delete(s.bindings, ref); old != nil {
+	if file(s.bindings, ref.Namespace, ref.Name, binding); old != nil {
 		s.shelve(old, nil)
 	}
 	if binding != nil {
-		s.bindings[ref] = binding
 		s.shelve(binding, binding)
 	}
 	if old.IsGrant() && (binding == nil || binding.ResourceVersion != old.ResourceVersion) {

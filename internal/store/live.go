@@ -171,7 +171,7 @@ func (s *Store) RefreshBindings(ctx context.Context, name, namespace string) err
 	}
 	for _, bindings := range unlisted {
 		if binding := bindings[namespace]; binding != nil {
-			s.SawGone(binding.RoleBinding)
+			s.SawGone(binding.Object())
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"glowpod.dev/guard/api/v1alpha1"
@@ -24,13 +25,14 @@ type Store struct {
 	ready chan struct{}
 	// stores are the namespaces of the metrics and log stores.
 	stores []string
+	// recentContents holds, by name, those of the last binding that was read.
+	recentContents *lru.Cache
 
 	mu         sync.RWMutex
 	namespaces map[string]*project.Namespace
 	policies   map[string]*project.Policies
-	bindings   map[project.Ref]*project.Binding
-	// loose holds, by namespace and name, the bindings that name no project of their own.
-	loose map[string]map[string]*project.Binding
+	// bindings holds them by namespace and name, and loose those that name no project of their own.
+	bindings, loose map[string]map[string]*project.Binding
 	// owned holds, by subject, the projects in which it has had an owner's grant.
 	owned    map[project.Subject]sets.Set[string]
 	projects map[string]*holdings
@@ -60,21 +62,22 @@ const (
 // New returns an empty store that makes its live reads through live.
 func New(cluster *project.Cluster, live client.Reader) *Store {
 	return &Store{
-		Cluster:    cluster,
-		OnGrant:    func(project.Request, *project.Binding, project.Change) {},
-		live:       live,
-		stores:     cluster.Network.StoreNamespaces(),
-		ready:      make(chan struct{}),
-		namespaces: map[string]*project.Namespace{},
-		policies:   map[string]*project.Policies{},
-		existing:   sets.New[string](),
-		allowers:   map[project.Ref]sets.Set[string]{},
-		bindings:   map[project.Ref]*project.Binding{},
-		loose:      map[string]map[string]*project.Binding{},
-		owned:      map[project.Subject]sets.Set[string]{},
-		projects:   map[string]*holdings{},
-		ahead:      map[project.Ref]news{},
-		subscriber: func(string, bool) {},
+		Cluster:        cluster,
+		OnGrant:        func(project.Request, *project.Binding, project.Change) {},
+		live:           live,
+		stores:         cluster.Network.StoreNamespaces(),
+		recentContents: lru.New(twins),
+		ready:          make(chan struct{}),
+		namespaces:     map[string]*project.Namespace{},
+		policies:       map[string]*project.Policies{},
+		existing:       sets.New[string](),
+		allowers:       map[project.Ref]sets.Set[string]{},
+		bindings:       map[string]map[string]*project.Binding{},
+		loose:          map[string]map[string]*project.Binding{},
+		owned:          map[project.Subject]sets.Set[string]{},
+		projects:       map[string]*holdings{},
+		ahead:          map[project.Ref]news{},
+		subscriber:     func(string, bool) {},
 	}
 }
 

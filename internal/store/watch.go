@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
+	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 	"k8s.io/client-go/metadata"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -24,18 +25,25 @@ import (
 // memory is how long removals and requests are remembered.
 const memory = 2 * project.DoubtWindow
 
-// Run feeds the store from the informers until ctx ends.
-func (s *Store) Run(ctx context.Context, informers cache.Informers, definitions metadata.Interface) error {
+// Sources are where the store's watches come from.
+type Sources struct {
+	Informers   cache.Informers
+	Bindings    rbacclient.RoleBindingInterface
+	Definitions metadata.Interface
+}
+
+// Run feeds the store, and the index, until ctx ends. The index is full once the store is.
+func (s *Store) Run(ctx context.Context, from Sources, index BindingIndex) error {
 	// Namespaces and Projects say what a project is; bindings and policies are what it must hold.
-	var synced []toolscache.InformerSynced
-	for _, kind := range []project.Object{&corev1.Namespace{}, &v1alpha1.Project{}, &rbacv1.RoleBinding{}, &networkingv1.NetworkPolicy{}} {
-		registration, err := s.watch(ctx, informers, kind)
+	synced := []toolscache.InformerSynced{s.watchBindings(ctx, from.Bindings, index)}
+	for _, kind := range []project.Object{&corev1.Namespace{}, &v1alpha1.Project{}, &networkingv1.NetworkPolicy{}} {
+		registration, err := s.watch(ctx, from.Informers, kind)
 		if err != nil {
 			return err
 		}
 		synced = append(synced, registration.HasSynced)
 	}
-	ciliumKnown, err := s.followCilium(ctx, informers, definitions)
+	ciliumKnown, err := s.followCilium(ctx, from.Informers, from.Definitions)
 	if err != nil {
 		return err
 	}
@@ -94,7 +102,7 @@ func refOf(object project.Object) (project.Ref, bool) {
 // follows is also true of a binding that has only just stopped being shared.
 func (s *Store) follows(ref project.Ref, relevant bool) bool {
 	_, recent := s.ahead[ref]
-	return relevant || recent || s.bindings[ref] != nil
+	return relevant || recent || s.bindings[ref.Namespace][ref.Name] != nil
 }
 
 func (s *Store) watched(object project.Object, deleted, listed bool) {

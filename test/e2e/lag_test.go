@@ -67,8 +67,8 @@ func (e *env) stopAndLink() *link {
 			http.Error(w, "the link is broken", http.StatusBadGateway)
 			return
 		}
-		// Only an informer names a version.
-		if gate := l.gates[path.Base(r.URL.Path)]; gate != nil && (r.URL.Query().Has("resourceVersion") || r.URL.Query().Has("watch")) {
+		// Only an informer names a version or asks for pages.
+		if gate := l.gates[path.Base(r.URL.Path)]; gate != nil && (r.URL.Query().Has("resourceVersion") || r.URL.Query().Has("limit") || r.URL.Query().Has("watch")) {
 			w = gatedWriter{w, gate}
 		}
 		proxy.ServeHTTP(w, r)
