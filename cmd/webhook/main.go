@@ -59,12 +59,7 @@ func newRoot() *cobra.Command {
 			if options.StallLimit <= 0 {
 				return errors.New("--stall-limit must be above zero, such as 5m")
 			}
-			if memoryLimit > 0 {
-				debug.SetMemoryLimit(memoryLimit / 100 * 85) // Go does not count the binary itself
-			}
-			if options.ProfilePort == 0 {
-				runtime.MemProfileRate = 0
-			}
+			tuneMemory(memoryLimit, options.ProfilePort != 0)
 			logger := newLogger()
 			if err := serve(from, options, logger); err != nil {
 				logger.Fatal("stopped", zap.Error(err))
@@ -93,6 +88,19 @@ func newRoot() *cobra.Command {
 	flags.DurationVar(&from.renewEvery, "token-renew-interval", time.Hour, "how often to renew the token of a kubeconfig from join")
 	root.AddCommand(newJoin())
 	return root
+}
+
+func tuneMemory(limit int64, profiled bool) {
+	if limit > 0 {
+		debug.SetMemoryLimit(limit / 100 * 85) // Go does not count the binary itself
+	}
+	// The heap is mostly caches, which Go's default would pay for twice.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	if !profiled {
+		runtime.MemProfileRate = 0
+	}
 }
 
 // newLogger builds it by hand because zap's production preset samples, which would drop audit lines.

@@ -30,7 +30,7 @@ func (h Handler) Handle(ctx context.Context, request admission.Request) admissio
 	if h.Judge.AuditOnly {
 		phase = Mutating // the object is still as it was sent
 	}
-	decision, err := h.Judge.Decide(ctx, &request.AdmissionRequest, phase)
+	decision, err := h.Judge.decideAndOffer(ctx, &request.AdmissionRequest, phase)
 	if errors.Is(err, ErrMalformed) && h.Phase == Mutating && request.Kind.Kind == "Project" {
 		return admission.Allowed("") // its schema has yet to be checked, and names the field
 	}

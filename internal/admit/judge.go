@@ -70,15 +70,7 @@ type review struct {
 }
 
 // Decide applies every rule. An error means that no decision could be made.
-func (j *Judge) Decide(ctx context.Context, request *admissionv1.AdmissionRequest, phase Phase) (decision *Decision, err error) {
-	if phase == Validating {
-		share := j.twins.offer(request)
-		defer func() { share(decision) }()
-	}
-	return j.decide(ctx, request, phase)
-}
-
-func (j *Judge) decide(ctx context.Context, request *admissionv1.AdmissionRequest, phase Phase) (*Decision, error) {
+func (j *Judge) Decide(ctx context.Context, request *admissionv1.AdmissionRequest, phase Phase) (*Decision, error) {
 	if err := j.Store.WaitUntilFull(ctx); err != nil {
 		return nil, err
 	}

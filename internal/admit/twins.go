@@ -10,6 +10,8 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
+
+	"glowpod.dev/guard/internal/project"
 )
 
 // twinLag is how long a decision waits for its fill. It is short, as rights change.
@@ -87,5 +89,14 @@ func (j *Judge) DecideForFill(ctx context.Context, request *admissionv1.Admissio
 	if decision := j.twins.take(ctx, request); decision != nil {
 		return decision, nil
 	}
-	return j.decide(ctx, request, Validating)
+	return j.Decide(ctx, request, Validating)
+}
+
+// decideAndOffer is Decide for a webhook's call.
+func (j *Judge) decideAndOffer(ctx context.Context, request *admissionv1.AdmissionRequest, phase Phase) (decision *Decision, err error) {
+	if kind := project.Kind(request.Kind.Kind); phase == Validating && (kind == project.KindNamespace || kind == project.KindBinding) {
+		share := j.twins.offer(request)
+		defer func() { share(decision) }()
+	}
+	return j.Decide(ctx, request, phase)
 }

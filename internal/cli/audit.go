@@ -3,15 +3,20 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
 
 	"glowpod.dev/guard/internal/audit"
 	"glowpod.dev/guard/internal/project"
 )
+
+// plainAge keeps out what the parser would skip over, such as the 1 of 1.5d.
+var plainAge = regexp.MustCompile(`^(0|([\d.]+(ms|s|m|h))+|(\d+[smhdw])+)$`)
 
 type auditHistory struct {
 	*plugin
@@ -37,7 +42,7 @@ func newAudit(p *plugin) *cobra.Command {
 	p.addProjectFlag(command, &a.project, "only this project")
 	a.subjects.addTo(command)
 	flags.StringVar(&a.by, "by", "", "only what this user asked for")
-	flags.DurationVar(&a.since, "since", 0, "only what is newer than this, such as 48h")
+	flags.Func("since", "only what is newer than this `age`, such as 30m, 12h or 2d", a.setSince)
 	flags.BoolVar(&a.all, "all", false, "one entry for each line, with dry runs, patches, policies and the guard's bookkeeping")
 	format := addOutput(command, formatTable, formatJSON, formatYAML, formatCSV)
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -60,6 +65,13 @@ func newAudit(p *plugin) *cobra.Command {
 		return a.print(*format, historyOf(lines, a.all))
 	}
 	return command
+}
+
+func (a *auditHistory) setSince(text string) (err error) {
+	if a.since, err = strfmt.ParseDuration(text); err != nil || !plainAge.MatchString(text) {
+		return errors.New("give an age such as 30m, 12h or 2d")
+	}
+	return nil
 }
 
 func (a *auditHistory) wants(line audit.Line) bool {

@@ -75,6 +75,9 @@ func TestAuditFilters(t *testing.T) {
 		"--user system:serviceaccount:c:ci": auditRemoved,
 		"--group cn=bob":                    "",
 		"--since 1h":                        "",
+		"--since 2d12h":                     "",
+		"--since 1.5h":                      "",
+		"--since 5000w":                     auditDenied + auditAdded + auditRemoved,
 	} {
 		out, errOut, code := runAudit(t, auditSample(), flags)
 		require.Equal(t, want, out+errOut, flags)
@@ -82,6 +85,10 @@ func TestAuditFilters(t *testing.T) {
 	}
 	out, _, _ := runAudit(t, auditSample(), "--all")
 	require.Equal(t, 8, strings.Count(out, "\n"))
+	for _, age := range []string{"yesterday", "1.5d", "-1h", "2", "1y2d"} {
+		_, errOut, _ := runAudit(t, auditSample(), "--since="+age)
+		require.Contains(t, errOut, "give an age such as 30m, 12h or 2d", age)
+	}
 }
 
 func TestAuditTellsWhatAuditModeLetThrough(t *testing.T) {

@@ -219,7 +219,7 @@ func storeSettings(ctx context.Context, c client.Client, before, after *v1alpha1
 		return c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}
 	err := c.Create(ctx, after)
-	if !apierrors.IsForbidden(err) || strings.Contains(err.Error(), "denied the request") {
+	if !deniedByRBAC(err) {
 		return err
 	}
 	// RBAC matches no name on a create, so rights on this one Project count only for an apply.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
@@ -50,6 +51,11 @@ func (p *plugin) createUnlessStored(ctx context.Context, object, stored client.O
 		return true, nil
 	}
 	return false, p.write(object, how, func(c client.Client) error { return c.Create(ctx, object) })
+}
+
+// deniedByRBAC tells a missing right from a refusal at admission, which has the same status.
+func deniedByRBAC(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `" cannot `) && !strings.Contains(err.Error(), "denied the request")
 }
 
 // halfway adds to an error that some of the command's changes have been made.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Plan returns the writes that the project lacks. It is empty once the project is as it should be.
@@ -17,7 +16,8 @@ func (s *State) Plan() []Write {
 	if restoring {
 		return environments // or the rest would take the lost label for a departure
 	}
-	return append(environments, s.plan(s.bindingNames(), s.allNamespaces())...)
+	names := s.bindingNames()
+	return slices.Insert(s.plan(names, s.allNamespaces(names...)), 0, environments...)
 }
 
 // PlanNamespace returns the part of the Plan that one namespace lacks, less the making of grants.
@@ -27,30 +27,32 @@ func (s *State) PlanNamespace(namespace string) []Write {
 
 // PlanMember returns the part of the Plan that concerns the bindings of one name.
 func (s *State) PlanMember(bindingName string) []Write {
-	bindings := s.Bindings[bindingName]
-	if len(bindings) == 0 && s.Member(bindingName) == nil {
+	if len(s.Bindings[bindingName]) == 0 && s.Member(bindingName) == nil {
 		return nil
 	}
-	return s.planBindings(bindingName, sets.List(sets.KeySet(s.Namespaces).Insert(slices.Collect(maps.Keys(bindings))...)))
+	return s.planBindings(bindingName, s.allNamespaces(bindingName))
 }
 
 func (s *State) plan(bindingNames, namespaces []string) []Write {
-	var writes []Write
-	for _, name := range bindingNames {
-		writes = append(writes, s.planBindings(name, namespaces)...)
+	byName := make([][]Write, len(bindingNames))
+	policies := s.planPolicies(namespaces)
+	count := len(policies)
+	for i, name := range bindingNames {
+		byName[i] = s.planBindings(name, namespaces)
+		count += len(byName[i])
 	}
 	// Whoever has just made a namespace is about to use it.
-	writes = byUrgency(writes)
-	writes = append(writes, s.planPolicies(namespaces)...)
+	writes := append(appendByUrgency(make([]Write, 0, count), byName), policies...)
 	return append(writes, s.planNamespaces(namespaces, writes)...)
 }
 
-func byUrgency(writes []Write) []Write {
-	sorted := make([]Write, 0, len(writes))
+func appendByUrgency(sorted []Write, groups [][]Write) []Write {
 	for level := 2; level >= 0; level-- {
-		for i := range writes {
-			if urgency(&writes[i]) == level {
-				sorted = append(sorted, writes[i])
+		for _, writes := range groups {
+			for i := range writes {
+				if urgency(&writes[i]) == level {
+					sorted = append(sorted, writes[i])
+				}
 			}
 		}
 	}
@@ -74,11 +76,11 @@ func (s *State) bindingNames() []string {
 	return slices.Compact(names)
 }
 
-// allNamespaces includes those that are known only by an object in them.
-func (s *State) allNamespaces() []string {
+// allNamespaces includes those that are known only by a policy in them, or by a binding of one of these names.
+func (s *State) allNamespaces(bindingNames ...string) []string {
 	names := slices.Collect(maps.Keys(s.Namespaces))
-	for _, bindings := range s.Bindings {
-		for namespace := range bindings {
+	for _, name := range bindingNames {
+		for namespace := range s.Bindings[name] {
 			if s.Namespaces[namespace] == nil {
 				names = append(names, namespace)
 			}

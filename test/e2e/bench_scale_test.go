@@ -191,6 +191,7 @@ func (s *shaped) timePlugin(w stopwatch) {
 		{"network-close", "glowpod network close OTHER"},
 		{"network-map", "glowpod network map"},
 		{"doctor", "glowpod doctor"},
+		{"invite", "glowpod invite --ttl 1m"},
 		{"project-delete", "glowpod project delete OTHER --yes"},
 	} {
 		s.guard.rest()

@@ -92,11 +92,15 @@ func BenchmarkGrantAndRevoke(b *testing.B) {
 	}
 }
 
+// The floor of a refusal is one by RBAC, which comes before admission.
 func BenchmarkRefusal(b *testing.B) {
 	e, s := private(b).install(""), stopwatch{}
 	project, namespaces := e.project(3)
 	local := e.adminOf(namespaces[0])
 	for range 1000 {
+		s.time("floor", func() {
+			require.ErrorContains(b, local.Create(e.ctx, member(project, namespaces[1], "bob", "edit")), "cannot create")
+		})
 		s.time("binding-name", func() {
 			refusedBy(b, local.Create(e.ctx, binding(namespaces[0], "glowpod-project-x", "edit", user("bob"))), "binding-name")
 		})
