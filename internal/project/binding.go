@@ -77,11 +77,15 @@ func (c *Cluster) ReadBinding(object *rbacv1.RoleBinding) *Binding {
 	return c.ReadBindingLike(object, nil)
 }
 
-// ReadBindingLike is ReadBinding, but takes the contents of an earlier binding if they are the same.
+// ReadBindingLike is ReadBinding, but shares what it can with an earlier binding.
 func (c *Cluster) ReadBindingLike(object *rbacv1.RoleBinding, earlier *Contents) *Binding {
 	b := &Binding{Contents: earlier, Namespace: object.Namespace, UID: object.UID, ResourceVersion: object.ResourceVersion, CreationTimestamp: object.CreationTimestamp}
-	if !earlier.describe(object) {
-		b.Contents = c.readContents(object)
+	if earlier.describe(object) {
+		return b
+	}
+	// The copies that different requests wrote differ only in an annotation.
+	if b.Contents = c.readContents(object); earlier != nil && slices.Equal(b.Subjects, earlier.Subjects) && maps.Equal(b.Labels, earlier.Labels) {
+		b.Subjects, b.Labels = earlier.Subjects, earlier.Labels
 	}
 	return b
 }

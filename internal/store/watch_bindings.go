@@ -17,6 +17,9 @@ import (
 	"glowpod.dev/guard/internal/project"
 )
 
+// pageSize is large because etcd counts all remaining keys for each page.
+const pageSize = 4000
+
 // BindingIndex hears of every RoleBinding, whether or not it bears on a project.
 type BindingIndex interface {
 	Put(*rbacv1.RoleBinding)
@@ -45,7 +48,9 @@ func (s *Store) watchBindings(ctx context.Context, client rbacclient.RoleBinding
 			return page, err
 		},
 	}
-	go toolscache.NewReflector(source, &rbacv1.RoleBinding{}, feed, 0).RunWithContext(ctx)
+	reflector := toolscache.NewReflector(source, &rbacv1.RoleBinding{}, feed, 0)
+	reflector.WatchListPageSize = pageSize
+	go reflector.RunWithContext(ctx)
 	return feed.listed.Load
 }
 
