@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,8 +49,9 @@ func (e *env) underWrites(clients int, project string, namespaces []string, owne
 		defer stop()
 		disturb()
 	}()
-	assert.NoError(e.t, writers.Wait())
-	require.Equal(e.t, before, e.failedCalls())
+	err := writers.Wait()
+	require.Equal(e.t, before, e.failedCalls(), "the writers' error: %v", err)
+	require.NoError(e.t, err)
 	require.Greater(e.t, writes.Load(), int64(20))
 	e.t.Logf("%d writes", writes.Load())
 }
