@@ -72,10 +72,8 @@ func (s *State) Doubted() []Ref {
 	for _, request := range s.Requests {
 		add(&request.Doubt)
 	}
-	for _, bindings := range s.Bindings {
-		for _, binding := range bindings {
-			add(binding.Doubt)
-		}
+	for doubt := range s.Doubts {
+		add(&doubt)
 	}
 	for _, policies := range s.Policies {
 		for _, policy := range policies.All() {

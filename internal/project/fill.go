@@ -56,7 +56,7 @@ func (s *State) fill(after *State, plan func(*State) []Write, request Request, w
 		}
 	}
 	writes := slices.DeleteFunc(plan(after.without(doomed)), func(w Write) bool {
-		return w.Change == Relinked || w.Change == Promoted || w.Change == Settled || !s.reversible(w) ||
+		return w.Change == Relinked || w.Change == Promoted || !s.reversible(w) ||
 			(w.Ref.IsPolicy() && w.Change == Removed) || !wanted(w)
 	})
 	for i := range writes {

@@ -17,15 +17,15 @@ func (s *State) Plan() []Write {
 		return environments // or the rest would take the lost label for a departure
 	}
 	names := s.bindingNames()
-	return slices.Insert(s.plan(names, s.allNamespaces(names...)), 0, environments...)
+	return slices.Insert(s.plan(names, s.allNamespaces(names...), s.planAndSettle), 0, environments...)
 }
 
 // PlanNamespace returns the part of the Plan that one namespace lacks, less the making of grants.
 func (s *State) PlanNamespace(namespace string) []Write {
-	return slices.DeleteFunc(s.plan(s.bindingNames(), []string{namespace}), func(w Write) bool { return w.Change == Promoted || w.Change == Settled })
+	return slices.DeleteFunc(s.plan(s.bindingNames(), []string{namespace}, s.planBindings), func(w Write) bool { return w.Change == Promoted })
 }
 
-// PlanMember returns the part of the Plan that concerns the bindings of one name.
+// PlanMember returns the part of the Plan that concerns the bindings of one name, less their settling.
 func (s *State) PlanMember(bindingName string) []Write {
 	if len(s.Bindings[bindingName]) == 0 && s.Member(bindingName) == nil {
 		return nil
@@ -33,12 +33,12 @@ func (s *State) PlanMember(bindingName string) []Write {
 	return s.planBindings(bindingName, s.allNamespaces(bindingName))
 }
 
-func (s *State) plan(bindingNames, namespaces []string) []Write {
+func (s *State) plan(bindingNames, namespaces []string, planName func(string, []string) []Write) []Write {
 	byName := make([][]Write, len(bindingNames))
 	policies := s.planPolicies(namespaces)
 	count := len(policies)
 	for i, name := range bindingNames {
-		byName[i] = s.planBindings(name, namespaces)
+		byName[i] = planName(name, namespaces)
 		count += len(byName[i])
 	}
 	// Whoever has just made a namespace is about to use it.

@@ -32,8 +32,20 @@ type memberPlanner struct {
 	removalsEnd *time.Time
 }
 
+// planBindings leaves out the settling, which looks at the whole project and which no request waits for.
 func (s *State) planBindings(name string, namespaces []string) []Write {
+	return s.plannerFor(name).planIn(namespaces)
+}
+
+func (s *State) planAndSettle(name string, namespaces []string) []Write {
 	p := s.plannerFor(name)
+	if writes := p.planIn(namespaces); len(writes) > 0 || p.member == nil {
+		return writes
+	}
+	return p.settle()
+}
+
+func (p *memberPlanner) planIn(namespaces []string) []Write {
 	if rescues := p.rescue(namespaces); len(rescues) > 0 {
 		return rescues
 	}
@@ -48,9 +60,6 @@ func (s *State) planBindings(name string, namespaces []string) []Write {
 	}
 	if p.member.Heir != nil && !slices.ContainsFunc(writes, p.precedesPromotion) {
 		return append(writes, *p.promote())
-	}
-	if len(writes) == 0 {
-		return p.settle()
 	}
 	return writes
 }

@@ -34,6 +34,8 @@ type State struct {
 	Removals map[Ref]Removal
 	Requests map[Ref]Request
 	Stuck    map[Ref]Stuck
+	// Doubts are the recent ones on the bindings, which are too many to search at each request.
+	Doubts sets.Set[Doubt]
 
 	// revoked is the member whose grant a request is about to take away.
 	revoked string

@@ -20,6 +20,7 @@ type holdings struct {
 	bindings map[string]*lendable[string, *project.Binding]
 	removals lendable[project.Ref, project.Removal]
 	requests lendable[project.Ref, project.Request]
+	doubts   lendable[project.Doubt, sets.Empty]
 	// retracted is when a grant last ended or changed, or a namespace departed.
 	retracted time.Time
 }
@@ -64,6 +65,9 @@ func (h *holdings) binding(name, namespace string) *project.Binding {
 func (h *holdings) setBinding(name, namespace string, binding *project.Binding) {
 	if h.bindings[name] == nil {
 		h.bindings[name] = &lendable[string, *project.Binding]{}
+	}
+	if binding != nil && binding.Doubt != nil && time.Now().Before(binding.Doubt.Until) {
+		h.doubts.edit()[*binding.Doubt] = sets.Empty{}
 	}
 	shelf := h.bindings[name].edit()
 	before := len(shelf)

@@ -28,6 +28,7 @@ func (s *Store) State(name string) *project.State {
 		Cilium:     s.cilium,
 		Removals:   held.removals.lend(),
 		Requests:   held.requests.lend(),
+		Doubts:     held.doubts.lend(),
 	}
 	for _, guest := range network.Of(held.settings).AllowFromProjects {
 		if s.existing.Has(guest) {

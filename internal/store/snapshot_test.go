@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -67,4 +68,18 @@ func TestASnapshotShowsTheStoreAndNeverChanges(t *testing.T) {
 			check()
 		}
 	}
+}
+
+// Another replica's fill tells this one of its request only through the copies that it writes.
+func TestACopyShowsItsRequestToBeInDoubt(t *testing.T) {
+	s, joining := New(&project.Cluster{}, nil), project.NamespaceRef("joining")
+	for i, doubt := range []project.Doubt{
+		{Object: joining, UID: "a", Until: time.Now().Add(project.DoubtWindow)},
+		{Object: project.NamespaceRef("earlier"), UID: "b", Until: time.Now().Add(-time.Second)},
+	} {
+		object := bobsBinding(doubt.Object.Namespace, strconv.Itoa(i+1))
+		object.Labels[project.CopyLabel], object.Annotations[project.DoubtAnnotation] = project.True, doubt.String()
+		s.watched(object, false, false)
+	}
+	require.Equal(t, []project.Ref{joining}, s.State("shop").Doubted())
 }

@@ -153,6 +153,7 @@ func (s *Store) tidy(ctx context.Context) {
 	for name, held := range s.projects {
 		maps.DeleteFunc(held.removals.edit(), func(_ project.Ref, r project.Removal) bool { return expired(r.At) })
 		maps.DeleteFunc(held.requests.edit(), func(_ project.Ref, r project.Request) bool { return expired(r.Until) })
+		maps.DeleteFunc(held.doubts.edit(), func(d project.Doubt, _ sets.Empty) bool { return time.Now().After(d.Until) })
 		if held.empty() {
 			delete(s.projects, name)
 		}
