@@ -15,8 +15,8 @@ import (
 	"glowpod.dev/guard/internal/project"
 )
 
-// plainAge keeps out what the parser would skip over, such as the 1 of 1.5d.
-var plainAge = regexp.MustCompile(`^(0|([\d.]+(ms|s|m|h))+|(\d+[smhdw])+)$`)
+// plainAge keeps out what the parser would skip over or overflow on, such as 1.5d and 999999d.
+var plainAge = regexp.MustCompile(`^(0|(\d{1,4}w)?(\d{1,4}d)?(\d{1,5}[hms]){0,3}|(\d{0,6}(\.\d+)?(h|m|s|ms)){1,2})$`)
 
 type auditHistory struct {
 	*plugin
@@ -69,7 +69,7 @@ func newAudit(p *plugin) *cobra.Command {
 
 func (a *auditHistory) setSince(text string) (err error) {
 	if a.since, err = strfmt.ParseDuration(text); err != nil || !plainAge.MatchString(text) {
-		return errors.New("give an age such as 30m, 12h or 2d")
+		return errors.New("give an age such as 30m, 12h or 2d, or leave it out for all entries")
 	}
 	return nil
 }

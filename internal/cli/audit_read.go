@@ -19,7 +19,7 @@ import (
 func (a *auditHistory) readLogs(ctx context.Context, each func(audit.Line)) error {
 	if len(a.files) == 0 {
 		if err := a.readPods(ctx, each); err != nil {
-			return fmt.Errorf("%w\nTo read a saved log instead, pass -f FILE, or -f - for a pipe", err)
+			return fmt.Errorf("%w\nFor a guard outside the cluster, or a saved log, pass -f FILE, or -f - for a pipe", err)
 		}
 		return nil
 	}

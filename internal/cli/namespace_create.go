@@ -40,7 +40,7 @@ func (n *namespaceChange) create(ctx context.Context, name string) error {
 	namespace, stored := withProject(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, n.project), &corev1.Namespace{}
 	switch exists, err := n.createUnlessStored(ctx, namespace, stored, fmt.Sprintf("created in project %q", n.project)); {
 	case deniedByRBAC(err):
-		return fmt.Errorf("%w\nAsk a platform admin to create it, or to add one of your groups to the chart's selfService.groups", err)
+		return fmt.Errorf("%w\nAsk a platform admin to create it. An owner of the project may, if the chart's selfService.groups has one of their groups", err)
 	case err != nil:
 		return err
 	case !exists:
