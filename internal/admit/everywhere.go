@@ -22,7 +22,7 @@ func (r *review) obstacleToBinding(ctx context.Context, state *project.State, cl
 		if len(namespaces) == 0 {
 			return fmt.Sprintf("while it has no namespace that takes `update` on the project, which %q lacks", r.person.Username), nil
 		}
-	case len(filled) < len(namespaces) && r.isOwner(state):
+	case len(filled) < len(namespaces) && r.ownership(state) != nil:
 		namespaces = filled // an owner's own binding is on its way to the others
 	}
 	lacking, err := r.Access.CannotBind(ctx, r.person, clusterRole, namespaces)
@@ -33,9 +33,15 @@ func (r *review) obstacleToBinding(ctx context.Context, state *project.State, cl
 	return fmt.Sprintf("%q could not bind %q in %s", r.person.Username, clusterRole, project.List(lacking)), nil
 }
 
-// isOwner counts a shared binding to `admin` too.
-func (r *review) isOwner(state *project.State) bool {
-	return state.OwnedBy(r.subjects()) || slices.ContainsFunc(state.SharedBindings(), func(shared *project.Member) bool {
-		return shared.RoleRef.Name == admin && access.Names(shared.Subjects, r.person)
-	})
+// ownership returns the member, or the shared binding to `admin`, that makes the writer an owner, or nil.
+func (r *review) ownership(state *project.State) *project.Member {
+	if member := state.OwnerAmong(r.subjects()); member != nil {
+		return member
+	}
+	for _, shared := range state.SharedBindings() {
+		if shared.RoleRef.Name == admin && access.Names(shared.Subjects, r.person) {
+			return shared
+		}
+	}
+	return nil
 }

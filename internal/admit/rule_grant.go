@@ -40,10 +40,13 @@ func (r *review) grant(ctx context.Context, old, object *rbacv1.RoleBinding, sen
 		r.checker.TrustsCache = false // validation would refuse a stamp that was given in error
 	}
 	state := r.Store.State(r.Project)
-	member := state.Member(binding.Name)
 	var refusals []Finding
 	var err error
-	if !byGlowpod || !r.onlySettles(state, binding, member) {
+	var settling bool
+	if byGlowpod {
+		settling, err = r.onlySettles(ctx, state, binding)
+	}
+	if !settling && err == nil {
 		refusals, err = r.mayGrant(ctx, state, binding)
 	}
 	if err != nil || len(refusals) > 0 {
@@ -68,8 +71,10 @@ func (r *review) grant(ctx context.Context, old, object *rbacv1.RoleBinding, sen
 	if clashes := state.Clashes(project.CopyName(binding.Ref())); len(clashes) > 0 {
 		r.warn("not in %s: a binding there has this name and is not Glowpod's; delete it to let the member in", project.List(clashes))
 	}
-	if member != nil && member.Role != binding.Role && !byGlowpod {
-		r.warn("%s keeps the role %s in %s; to change it everywhere, remove them first", member.Subject, member.Role, project.List(member.GrantedIn()))
+	if !byGlowpod {
+		if member := state.Member(object.Name); member != nil && member.Role != binding.Role {
+			r.warn("%s keeps the role %s in %s; to change it everywhere, remove them first", member.Subject, member.Role, project.List(member.GrantedIn()))
+		}
 	}
 	r.expect(object, r.Store.Cluster.ReadBinding(object))
 	return nil
@@ -90,14 +95,6 @@ func (r *review) mayGrant(ctx context.Context, state *project.State, binding *pr
 		return r.mayRevoke(ctx, state, binding)
 	}
 	return nil, err
-}
-
-// onlySettles reports whether an owner writes over a copy that would become a grant anyway. Glowpod
-// does so in each namespace in turn, and to ask about all of them each time would be quadratic.
-func (r *review) onlySettles(state *project.State, binding *project.Binding, member *project.Member) bool {
-	stored := state.Bindings[binding.Name][binding.Namespace]
-	return stored.Standing() && stored.Copy && member != nil && member.Role == binding.Role && member.SettlingGrant() != nil &&
-		!binding.Tracked && !r.ArgoCD.IsController(r.person.Username) && r.isOwner(state)
 }
 
 func whom(binding *project.Binding) string {

@@ -16,7 +16,7 @@ import (
 )
 
 // plainAge keeps out what the parser would skip over or overflow on, such as 1.5d and 999999d.
-var plainAge = regexp.MustCompile(`^(0|(\d{1,4}w)?(\d{1,4}d)?(\d{1,5}[hms]){0,3}|(\d{0,6}(\.\d+)?(h|m|s|ms)){1,2})$`)
+var plainAge = regexp.MustCompile(`^(0|(\d{1,4}w)?(\d{1,4}d)?(\d{1,5}[hms]){0,3}|(\d{1,5}(\.\d+)?(h|m|s|ms)){1,3})$`)
 
 type auditHistory struct {
 	*plugin

@@ -85,7 +85,7 @@ func TestAuditFilters(t *testing.T) {
 	}
 	out, _, _ := runAudit(t, auditSample(), "--all")
 	require.Equal(t, 8, strings.Count(out, "\n"))
-	for _, age := range []string{"yesterday", "1.5d", "-1h", "2", "1y2d", "999999d", "9999999h", "2d1.5h", ""} {
+	for _, age := range []string{"yesterday", "1.5d", "-1h", "2", "1y2d", "999999d", "9999999h", "2d1.5h", "1..5h", "1.2.3h", "20000w", ""} {
 		_, errOut, _ := runAudit(t, auditSample(), "--since="+age)
 		require.Contains(t, errOut, "give an age such as 30m, 12h or 2d", age)
 	}

@@ -32,12 +32,14 @@ func (s *State) Members() []*Member { return s.named(MemberPrefix) }
 // SharedBindings lists those that spread, sorted.
 func (s *State) SharedBindings() []*Member { return s.named(SharedPrefix) }
 
-// OwnedBy reports whether any of the subjects is an owner.
-func (s *State) OwnedBy(subjects []Subject) bool {
-	return slices.ContainsFunc(subjects, func(subject Subject) bool {
-		member := s.Member(BindingName(s.Project, subject))
-		return member != nil && member.Role == Owner
-	})
+// OwnerAmong returns the first of the subjects who is an owner, or nil.
+func (s *State) OwnerAmong(subjects []Subject) *Member {
+	for _, subject := range subjects {
+		if member := s.Member(BindingName(s.Project, subject)); member != nil && member.Role == Owner {
+			return member
+		}
+	}
+	return nil
 }
 
 func (s *State) holders() []*Member { return append(s.Members(), s.SharedBindings()...) }

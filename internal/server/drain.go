@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
@@ -22,16 +22,13 @@ const flushTime = 200 * time.Millisecond
 type draining struct {
 	webhook.Server
 	stopping atomic.Bool
-	// calls is held for reading by each call in flight.
-	calls sync.RWMutex
+	inFlight atomic.Int64
 }
 
 func (d *draining) Register(path string, handler http.Handler) {
 	d.Server.Register(path, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A call that comes after the delay is neither waited for nor kept waiting.
-		if d.calls.TryRLock() {
-			defer d.calls.RUnlock()
-		}
+		d.inFlight.Add(1)
+		defer d.inFlight.Add(-1)
 		// The API server keeps its connections, and would stay with this replica to the end.
 		if d.stopping.Load() {
 			w.Header().Set("Connection", "close")
@@ -56,16 +53,17 @@ func (d *draining) ready(*http.Request) error {
 	return nil
 }
 
-// outlast returns a context that ends the delay after ctx does, once the calls begun by then have been answered.
+// outlast returns a context that ends the delay after ctx does, once no call is under way. One can
+// still begin after the delay, on a connection that was idle.
 func (d *draining) outlast(ctx context.Context, delay time.Duration) context.Context {
 	drained, stop := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() {
 		d.stopping.Store(true)
-		time.AfterFunc(delay+callTimeout, stop)
 		time.AfterFunc(delay, func() {
-			d.calls.Lock()
-			defer d.calls.Unlock()
-			stop()
+			defer stop()
+			_ = wait.PollUntilContextTimeout(drained, time.Millisecond, callTimeout, true, func(context.Context) (bool, error) { // it stops either way
+				return d.inFlight.Load() == 0, nil
+			})
 		})
 	})
 	return drained

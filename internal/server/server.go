@@ -17,8 +17,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/kubernetes/scheme"
+	builtin "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -166,7 +167,8 @@ func newManager(api *rest.Config, settings *config.Config, options Options, hook
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(v1alpha1.AddToScheme(scheme.Scheme), cilium.AddToScheme(scheme.Scheme)); err != nil {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(builtin.AddToScheme(scheme), v1alpha1.AddToScheme(scheme), cilium.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	metricsAddress := "0"
@@ -178,7 +180,7 @@ func newManager(api *rest.Config, settings *config.Config, options Options, hook
 		profileAddress = Options{Host: "127.0.0.1"}.address(options.ProfilePort)
 	}
 	return manager.New(api, manager.Options{
-		Scheme: scheme.Scheme,
+		Scheme: scheme,
 		Cache: cache.Options{
 			ReaderFailOnMissingInformer:  true,
 			DefaultTransform:             store.Compacting(),

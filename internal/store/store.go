@@ -144,7 +144,7 @@ func (s *Store) OwnedBy(subjects []project.Subject) []string {
 		maps.Copy(candidates, s.owned[subject])
 	}
 	s.mu.RUnlock()
-	return slices.DeleteFunc(sets.List(candidates), func(name string) bool { return !s.State(name).OwnedBy(subjects) })
+	return slices.DeleteFunc(sets.List(candidates), func(name string) bool { return s.State(name).OwnerAmong(subjects) == nil })
 }
 
 // Subscribe calls subscriber for every project, and project.Stores, now, and again after each change

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -145,6 +146,38 @@ func TestAGuardWhoseCachesLag(t *testing.T) {
 		require.NoError(t, local.merge(unstamped, setting("labels", "team", "a")))
 		require.NotContains(t, get(e, unstamped).Annotations, "guard.glowpod.dev/granted-by")
 	})
+
+	// An owner's write over a copy of Glowpod's is the one grant that is not reviewed in every namespace.
+	for _, removed := range []string{"the owner, who writes their own", "the owner", "the member", "the member's grant"} {
+		t.Run("settles no copy after the removal of "+removed, func(t *testing.T) {
+			e := e.in(t)
+			project, namespaces := e.project(3)
+			writer, name := e.adminOf(namespaces[1]), "bob"
+			if strings.HasSuffix(removed, "their own") {
+				name = writer.name
+			}
+			for name := range sets.New(writer.name, name) {
+				require.NoError(t, e.Create(e.ctx, member(project, namespaces[0], name, "admin"), byGlowpod))
+				// A revocation's warning shows that the guard's cache has the grant.
+				eventually(t, true, func() bool {
+					return e.Delete(e.ctx, member(project, namespaces[2], name, ""), client.DryRunAll) == nil && len(e.warned()) > 0
+				})
+			}
+			l.hold(t, "rolebindings")
+			unseen := e.as(guardUser, "system:masters")
+			unseen.delete(member(project, namespaces[2], writer.name, "")) // so that only the shortcut could let them through
+			switch removed {
+			case "the member":
+				unseen.delete(member(project, namespaces[0], name, ""), member(project, namespaces[1], name, ""))
+			case "the member's grant":
+				unseen.delete(member(project, namespaces[0], name, ""))
+			default:
+				unseen.delete(member(project, namespaces[0], writer.name, ""), member(project, namespaces[1], writer.name, ""))
+			}
+			eventually(t, false, func() bool { return writer.can("create", "", "pods", namespaces[2], "") })
+			refusedBy(t, glowpod{person: writer, project: project}.set(name, "admin", namespaces[1]), "grant")
+		})
+	}
 
 	t.Run("refuses nothing for a namespace that has left", func(t *testing.T) {
 		e := e.in(t)
