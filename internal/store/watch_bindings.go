@@ -10,6 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -80,14 +81,18 @@ func (f *bindingFeed) Replace(items []any, version string) error {
 		objects[i] = item.(*rbacv1.RoleBinding)
 	}
 	f.index.Replace(objects)
-	// First, so that a grant and its successor are never both missing.
+	initial := !f.listed.Load()
+	// Before the deletions, so that a grant and its successor are never both missing.
 	for _, object := range objects {
-		f.store.watched(object, false, !f.listed.Load())
+		f.store.watched(object, false, initial)
+	}
+	if initial {
+		f.listed.Store(true)
+		return nil // nothing is read or written before this, so nothing can be missing
 	}
 	for _, gone := range f.store.missingFrom(objects, version) {
 		f.store.watched(gone.Object(), true, false)
 	}
-	f.listed.Store(true)
 	return nil
 }
 
@@ -95,15 +100,15 @@ func (f *bindingFeed) Resync() error { return nil }
 
 // missingFrom leaves out what the guard has written or read since the listing was made.
 func (s *Store) missingFrom(listing []*rbacv1.RoleBinding, version string) (missing []*project.Binding) {
-	listed := make(sets.Set[string], len(listing))
+	listed := make(sets.Set[types.UID], len(listing))
 	for _, object := range listing {
-		listed.Insert(string(object.UID))
+		listed.Insert(object.UID)
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, bindings := range s.bindings {
 		for _, binding := range bindings {
-			if !listed.Has(string(binding.UID)) && !project.Newer(binding.ResourceVersion, version) {
+			if !listed.Has(binding.UID) && !project.Newer(binding.ResourceVersion, version) {
 				missing = append(missing, binding)
 			}
 		}
