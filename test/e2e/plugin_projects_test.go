@@ -88,7 +88,8 @@ func TestNamespaceCommands(t *testing.T) {
 	plain := c.plainNamespace()
 	other, _ := c.env.project(1)
 	for _, who := range []string{"OWNER", "READER", "STRANGER"} {
-		c.fails("namespace create PROJECT-x --project PROJECT --as "+who, "Ask a platform admin to create it. An owner of the project may, if the chart's selfService.groups")
+		refused := c.fails("namespace create PROJECT-x --project PROJECT --as "+who, "is forbidden")
+		require.Contains(t, refused.errOut, "Ask a platform admin to create it. An owner of the project may, if the chart's selfService.groups")
 		c.fails("namespace add "+plain+" --project PROJECT --as "+who, "is forbidden")
 		c.fails("namespace remove NS0 --as "+who, "is forbidden")
 	}
